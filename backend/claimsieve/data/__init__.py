@@ -1,0 +1,1 @@
+"""Answers, datasets and the files they come from."""

@@ -1,0 +1,208 @@
+"""Claims, answers and datasets. All are immutable, and valid once built."""
+
+import graphlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import isfinite
+from typing import overload
+
+from claimsieve.data.limits import MAX_ANSWER_CHARACTERS, MAX_CLAIMS
+from claimsieve.data.origin import ModelId, Origin
+from claimsieve.errors import ClaimSieveError
+from claimsieve.hashing import digest
+from claimsieve.text.edges import infer_parents
+from claimsieve.text.splitting import locate, split_claims
+
+MODEL_LABELLED = "model-labelled"
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """One step. `parents` are the positions of the claims that it relies on."""
+
+    text: str
+    parents: tuple[int, ...] = ()
+    label: bool | None = None
+    features: Mapping[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "parents", tuple(sorted(set(self.parents))))
+        if self.label not in (True, False, None):
+            raise ClaimSieveError(f"a label must be True, False or None, not {self.label!r}")
+        if self.label is not None:
+            object.__setattr__(self, "label", bool(self.label))
+        for name, value in self.features.items():
+            if not isfinite(value):
+                raise ClaimSieveError(f"feature {name!r} is {value}, but must be a finite number")
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A question and a directed acyclic graph of claims that answers it."""
+
+    question: str
+    claims: tuple[Claim, ...]
+    id: str = ""
+    group: str | None = None
+    samples: tuple[str, ...] = ()
+    text: str | None = None
+    edges_inferred: bool = False
+    truncated: bool = False
+    labelled_by: str | None = None
+    origin: Origin | None = None
+    scored_by: ModelId | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "claims", tuple(self.claims))
+        object.__setattr__(self, "samples", tuple(self.samples))
+        _check_size([claim.text for claim in self.claims])
+        topological_order([claim.parents for claim in self.claims])
+        if not self.id:
+            object.__setattr__(self, "id", self.content_key[:12])
+
+    @classmethod
+    def from_text(cls, question: str, text: str, samples: Sequence[str] = ()) -> "Answer":
+        """Split the text into claims and infer their edges.
+
+        >>> answer = Answer.from_text("What is 2x?", "We have x = 3.5 here. So 2x = 7")
+        >>> [(claim.text, claim.parents) for claim in answer.claims]
+        [('We have x = 3.5 here.', ()), ('So 2x = 7', (0,))]
+        """
+        _check_size([text])
+        claims = tuple(Claim(piece) for piece in split_claims(text))
+        return with_inferred_edges(cls(question, claims, samples=tuple(samples), text=text))
+
+    @property
+    def is_labelled(self) -> bool:
+        return any(claim.label is not None for claim in self.claims)
+
+    @property
+    def is_error_free(self) -> bool:
+        return all(claim.label for claim in self.claims)
+
+    @property
+    def question_key(self) -> str:
+        """The same for questions that differ only in letter case or spacing."""
+        return " ".join(self.question.casefold().split())
+
+    @property
+    def content_key(self) -> str:
+        return digest(self.question, [claim.text for claim in self.claims])
+
+    def layout(self) -> tuple[str, list[tuple[int, int]]]:
+        """The answer as one text, and where each claim stands in it."""
+        texts = [claim.text for claim in self.claims]
+        if self.text is not None and (bounds := locate(texts, self.text)) is not None:
+            return self.text, bounds
+        bounds, start = [], 0
+        for text in texts:
+            bounds.append((start, start + len(text)))
+            start += len(text) + 1
+        return "\n".join(texts), bounds
+
+
+@dataclass(frozen=True)
+class Dataset(Sequence[Answer]):
+    """Answers with distinct ids."""
+
+    answers: tuple[Answer, ...] = field(repr=False)
+    name: str = "dataset"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "answers", tuple(self.answers))
+        seen: set[str] = set()
+        for answer in self.answers:
+            if answer.id in seen:
+                raise ClaimSieveError(f"{self.name}: the id {answer.id!r} is used twice.")
+            seen.add(answer.id)
+
+    def __len__(self) -> int:
+        return len(self.answers)
+
+    def __iter__(self) -> Iterator[Answer]:
+        return iter(self.answers)
+
+    @overload
+    def __getitem__(self, index: int) -> Answer: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Dataset": ...
+    def __getitem__(self, index: int | slice) -> "Answer | Dataset":
+        if isinstance(index, slice):
+            return Dataset(self.answers[index], self.name)
+        return self.answers[index]
+
+    @cached_property
+    def labelled(self) -> "Dataset":
+        return Dataset(tuple(answer for answer in self if answer.is_labelled), self.name)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest([digest(repr(answer)) for answer in self])
+
+    @cached_property
+    def labellers(self) -> list[str]:
+        return sorted({answer.labelled_by or "not stated" for answer in self.labelled})
+
+
+def _check_size(texts: Sequence[str]) -> None:
+    if len(texts) > MAX_CLAIMS:
+        raise ClaimSieveError(f"the answer has {len(texts):,} claims; the limit is {MAX_CLAIMS:,}")
+    if (size := sum(map(len, texts))) > MAX_ANSWER_CHARACTERS:
+        raise ClaimSieveError(
+            f"the answer has {size:,} characters; the limit is {MAX_ANSWER_CHARACTERS:,}"
+        )
+
+
+def topological_order(parents: Sequence[Sequence[int]]) -> list[int]:
+    """Positions with parents first, and otherwise as written."""
+    if all(0 <= parent < child for child, some in enumerate(parents) for parent in some):
+        return list(range(len(parents)))
+    for child, some in enumerate(parents):
+        for parent in some:
+            if not 0 <= parent < len(parents):
+                raise ClaimSieveError(
+                    f"claim {child} has the unknown parent {parent}; "
+                    f"positions run from 0 to {len(parents) - 1}"
+                )
+    sorter = graphlib.TopologicalSorter(dict(enumerate(parents)))
+    try:
+        sorter.prepare()
+    except graphlib.CycleError as error:
+        cycle = " → ".join(map(str, error.args[1]))
+        raise ClaimSieveError(f"the claims form a cycle: {cycle}") from None
+    order: list[int] = []
+    ready: list[int] = []
+    while sorter.is_active():
+        ready = sorted([*ready, *sorter.get_ready()], reverse=True)
+        order.append(ready.pop())
+        sorter.done(order[-1])
+    return order
+
+
+def with_inferred_edges(answer: Answer) -> Answer:
+    graph = infer_parents(answer.question, [claim.text for claim in answer.claims])
+    claims = (replace(c, parents=parents) for c, parents in zip(answer.claims, graph, strict=True))
+    return replace(answer, claims=tuple(claims), edges_inferred=True)
+
+
+def with_labels(answer: Answer, labels: Sequence[bool | None], labelled_by: str | None) -> Answer:
+    claims = (replace(c, label=label) for c, label in zip(answer.claims, labels, strict=True))
+    return replace(answer, claims=tuple(claims), labelled_by=labelled_by)
+
+
+def with_features(answer: Answer, features: Sequence[Mapping[str, float]]) -> Answer:
+    claims = (
+        replace(claim, features={**claim.features, **more})
+        for claim, more in zip(answer.claims, features, strict=True)
+    )
+    return replace(answer, claims=tuple(claims))
+
+
+def first_error_labels(count: int, first_error: int | None) -> list[bool | None]:
+    """True before the first error, false at it, and unknown after it."""
+    if first_error is None:
+        return [True] * count
+    if not 0 <= first_error < count:
+        raise ClaimSieveError(f"the first error is at {first_error}, but there are {count} steps")
+    return [*[True] * first_error, False, *[None] * (count - first_error - 1)]

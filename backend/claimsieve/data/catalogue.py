@@ -1,0 +1,130 @@
+"""The datasets that ClaimSieve knows by name."""
+
+import importlib.util
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from claimsieve.data.answers import Answer, Dataset
+from claimsieve.data.downloads import SHIPPED, fetch, local_path
+from claimsieve.data.formats import gsm8k
+from claimsieve.data.reading import read_dataset
+from claimsieve.data.shipped_scores import attach_scores
+from claimsieve.data.sources import json_values
+from claimsieve.errors import ClaimSieveError
+
+
+def _each_file(*paths: Path) -> Iterable[Answer]:
+    return (answer for path in paths for answer in read_dataset(path))
+
+
+def _champ() -> Iterable[Answer]:
+    package = importlib.util.find_spec("champ_dataset")
+    if package is None or package.origin is None:
+        raise ClaimSieveError("The champ dataset needs `pip install champ-dataset`.")
+    return read_dataset(Path(package.origin).parent / "dataset_files" / "v0.json")
+
+
+def _parc(*paths: Path) -> Iterable[Answer]:
+    # A file's name gives the source of its questions, and also an outcome that must not be kept.
+    answers = [
+        replace(answer, group=path.stem.partition("_")[0])
+        for path in paths
+        for answer in read_dataset(path)
+    ]
+    answers.sort(key=lambda answer: answer.content_key)
+    return (replace(answer, id=f"parc-{number}") for number, answer in enumerate(answers, 1))
+
+
+def _processbench(labelled: Path, solutions: Path) -> Iterable[Answer]:
+    samples = {
+        "".join(record["question"].split()): tuple(gsm8k.solutions(record))
+        for _, record in json_values(solutions)
+    }
+    return (
+        replace(a, samples=samples["".join(a.question.split())]) for a in read_dataset(labelled)
+    )
+
+
+@dataclass(frozen=True)
+class Entry:
+    description: str
+    source: str
+    licence: str
+    labelled_by: str
+    files: tuple[str, ...] = ()
+    read: Callable[..., Iterable[Answer]] = _each_file
+
+    @property
+    def is_at_hand(self) -> bool:
+        return all(local_path(file).exists() for file in self.files)
+
+
+def _coherent(description: str, file: str) -> Entry:
+    source = "Rubin-Toles et al., github.com/maxrubintoles/Conformal_LM_Reasoning"
+    files = (f"coherent-factuality/{file}.json",)
+    return Entry(description, source, "none stated", "the Coherent Factuality authors", files)
+
+
+def _conformal(description: str, file: str) -> Entry:
+    source = "Mohri and Hashimoto, github.com/tatsu-lab/conformal-factual-lm"
+    files = (f"conformal-factuality/{file}_subclaims_with_scores.jsonl",)
+    return Entry(description, source, "none stated", "the Conformal Factuality authors", files)
+
+
+CATALOGUE = {
+    "champ": Entry(
+        "540 solutions to competition problems by GPT-4, GPT-4 Turbo, GPT-3.5 and PaLM 2 Medium, "
+        "with samples from the same four models",
+        "Mao, Kim and Zhou, the champ-dataset package",
+        "MIT",
+        "the CHAMP authors",
+        read=_champ,
+    ),
+    "word-problems": Entry(
+        "320 answers to generated word problems by SmolLM2-1.7B-Instruct, with 3 samples each",
+        "made by `claimsieve study`",
+        "MIT",
+        "a program (checker-labelled)",
+        read=lambda: read_dataset(SHIPPED / "word-problems.jsonl"),
+    ),
+    "processbench-gsm8k": Entry(
+        "400 solutions to school problems, with samples from OpenAI's four GSM8K models",
+        "Qwen, as kept in github.com/SagnikMukherjee/PARC; github.com/openai/grade-school-math",
+        "Apache-2.0; samples MIT",
+        "ProcessBench's experts",
+        ("processbench/gsm8k.json", "gsm8k/example_model_solutions.jsonl"),
+        _processbench,
+    ),
+    "parc": Entry(
+        "506 solutions to maths problems, with given dependency graphs",
+        "Mukherjee et al., github.com/SagnikMukherjee/PARC",
+        "MIT",
+        "PARC (labeller not stated)",
+        tuple(
+            f"parc/{source}_{half}.json"
+            for source in ("gsm8k", "math", "metamathqa", "orcamath")
+            for half in ("negatives", "positives")
+        ),
+        _parc,
+    ),
+    "felm": Entry(
+        "847 answers in five domains, from world knowledge to maths",
+        "Chen et al., github.com/hkust-nlp/felm",
+        "CC BY-NC-SA 4.0",
+        "FELM's annotators",
+        ("felm/all.jsonl",),
+    ),
+    "math-gpt4": _coherent("50 MATH solutions by GPT-4, with given graphs", "MATH_annotations"),
+    "math-llama": _coherent(
+        "50 MATH solutions by Llama, with given graphs", "MATH_open_subclaims_with_scores"
+    ),
+    "factscore": _conformal("50 biographies, with no graph", "factscore"),
+    "nq": _conformal("50 answers to Natural Questions, with no graph", "nq"),
+    "math-claims": _conformal("50 MATH solutions, with no graph", "MATH"),
+}
+
+
+def load_catalogued(name: str) -> Dataset:
+    entry = CATALOGUE[name]
+    return Dataset(tuple(attach_scores(name, entry.read(*map(fetch, entry.files)))), name)

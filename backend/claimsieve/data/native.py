@@ -1,0 +1,83 @@
+"""The native format: one JSON object an answer."""
+
+import json
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictInt, model_validator
+
+from claimsieve.data.answers import Answer, Claim, with_inferred_edges
+from claimsieve.data.cells import read_label
+from claimsieve.data.origin import ModelId, Origin
+from claimsieve.errors import ClaimSieveError
+
+FORMAT_VERSION = 1
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _any_case(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return {"text": value}
+        if not isinstance(value, dict):
+            return value
+        return {key.strip().lower(): item for key, item in value.items() if item is not None}
+
+
+class _ClaimRecord(_Record):
+    text: str
+    parents: list[StrictInt] | None = None
+    label: Annotated[bool | None, BeforeValidator(read_label)] = None
+    features: dict[str, float] = {}
+
+
+class _AnswerRecord(_Record):
+    format_version: int = FORMAT_VERSION
+    id: str = ""
+    question: str
+    group: str | None = None
+    text: str | None = None
+    claims: list[_ClaimRecord] | None = None
+    samples: list[str] = []
+    edges_inferred: bool = False
+    truncated: bool = False
+    labelled_by: str | None = None
+    origin: Origin | None = None
+    scored_by: ModelId | None = None
+
+
+def from_record(value: dict[str, Any]) -> Answer:
+    record = _AnswerRecord.model_validate(value)
+    if record.format_version > FORMAT_VERSION:
+        raise ClaimSieveError(f"format version {record.format_version} needs a newer ClaimSieve")
+    details = {key: item for key, item in record if key not in {"format_version", "claims"}}
+    if record.claims is None:
+        if record.text is None:
+            raise ClaimSieveError("an answer needs `claims` or `text`")
+        split = Answer.from_text(record.question, record.text)
+        return replace(split, **details | {"edges_inferred": True})
+    claims = (Claim(c.text, tuple(c.parents or ()), c.label, c.features) for c in record.claims)
+    answer = Answer(claims=tuple(claims), **details)
+    given = not record.claims or any(claim.parents is not None for claim in record.claims)
+    return answer if given else with_inferred_edges(answer)
+
+
+def to_line(answer: Answer) -> str:
+    record: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "id": answer.id,
+        "question": answer.question,
+        "claims": [
+            {"text": claim.text, "parents": claim.parents, "label": claim.label}
+            | ({"features": dict(claim.features)} if claim.features else {})
+            for claim in answer.claims
+        ],
+    }
+    for name, described in _AnswerRecord.model_fields.items():
+        if name not in record and (value := getattr(answer, name)) not in (described.default, ()):
+            record[name] = value.model_dump() if isinstance(value, BaseModel) else value
+    # ASCII escapes keep U+2028 and its like from ending the line in other programs.
+    return json.dumps(record) + "\n"

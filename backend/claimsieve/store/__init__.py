@@ -1,0 +1,1 @@
+"""What lies in the state folder: results, labels, filters, runs and jobs."""

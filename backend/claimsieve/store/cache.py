@@ -1,0 +1,58 @@
+"""Results that can be computed again. A damaged entry counts as a missing one."""
+
+import functools
+import gzip
+import hashlib
+import shutil
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from claimsieve.store.files import replacing
+from claimsieve.store.home import PACKAGE, derived
+
+T = TypeVar("T")
+
+_PRESENTATION = {"ui", "views", "cli", "dashboard"}
+
+
+@dataclass(frozen=True)
+class Cache(Generic[T]):
+    """Values of one type as gzipped JSON, whose checksum exposes a cut-off or altered file."""
+
+    kind: str
+    adapter: TypeAdapter[T]
+
+    def path(self, key: str) -> Path:
+        return derived(self.kind) / f"{key}.json.gz"
+
+    def get(self, key: str) -> T | None:
+        try:
+            return self.adapter.validate_json(gzip.decompress(self.path(key).read_bytes()))
+        except (OSError, EOFError, zlib.error, ValidationError):
+            return None
+
+    def put(self, key: str, value: T) -> None:
+        with replacing(self.path(key)) as file:
+            file.write(gzip.compress(self.adapter.dump_json(value), compresslevel=1))
+
+
+@functools.cache
+def code_version() -> str:
+    """Changes with any code or shipped data that a stored result could depend on."""
+    state = hashlib.sha256()
+    for path in sorted([*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.gz")]):
+        if path.relative_to(PACKAGE).parts[0] not in _PRESENTATION:
+            state.update(path.read_bytes())
+    return state.hexdigest()[:16]
+
+
+def cache_size() -> int:
+    return sum(path.stat().st_size for path in derived().rglob("*") if path.is_file())
+
+
+def clear_cache() -> None:
+    shutil.rmtree(derived(), ignore_errors=True)

@@ -1,0 +1,1 @@
+"""Reading prose and maths: spans, claims, numbers, edges and arithmetic."""

@@ -1,0 +1,52 @@
+"""The numbers in a text, by value, so that 1,200 and 1200.0 are the same."""
+
+import re
+
+NUMBER = re.compile(
+    r"(?<![\d_])(?<!_\{)(?:\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,30})(?:\.\d{1,30})?|(?<![\w.])\.\d{1,30}"
+)
+_LIST_MARKER = re.compile(r"(?im)^[ \t*#>-]{0,12}\d{1,2}[.)](?=[\s*])|\b(?:step|case) \d{1,2}\b")
+_RESULT = re.compile(
+    rf"(?:=|≈|\\approx|\\boxed\{{)[\s$\\*€£{{-]{{0,8}}({NUMBER.pattern})(?!\d|[.,]\d|\s*[-+*/×÷^]\s*[\d$(])"
+)
+_SPELLED = {
+    **{
+        word: float(value)
+        for value, word in enumerate(
+            "zero one two three four five six seven eight nine ten eleven twelve".split()
+        )
+    },
+    **{"fifteen": 15.0, "twenty": 20.0, "thirty": 30.0, "forty": 40.0, "fifty": 50.0},
+    **{"hundred": 100.0, "thousand": 1000.0, "dozen": 12.0, "twice": 2.0, "double": 2.0},
+    **{"half": 2.0, "triple": 3.0, "thrice": 3.0, "third": 3.0, "quarter": 4.0, "fourth": 4.0},
+}
+_SPELLED_WORD = re.compile(rf"\b(?:{'|'.join(_SPELLED)})\b")
+
+
+def without_markers(text: str) -> str:
+    """The text with "3." and "Step 3" blanked out. Every other character keeps its place."""
+    return _LIST_MARKER.sub(lambda marker: " " * len(marker[0]), text)
+
+
+def value_of(number: str) -> float:
+    return float(number.replace(",", ""))
+
+
+def numbers(text: str) -> list[float]:
+    """In order, without signs."""
+    return [value_of(found) for found in NUMBER.findall(without_markers(text))]
+
+
+def mentioned(text: str) -> set[float]:
+    """Numbers in digits or in words."""
+    return {*numbers(text), *(_SPELLED[word] for word in _SPELLED_WORD.findall(text.lower()))}
+
+
+def results(text: str) -> list[float]:
+    """Numbers that stand alone after an equals sign or in a box."""
+    return [value_of(found) for found in _RESULT.findall(text)]
+
+
+def final_number(text: str) -> float | None:
+    found = numbers(text[max(text.rfind("\\boxed"), 0) :]) or numbers(text)
+    return found[-1] if found else None
