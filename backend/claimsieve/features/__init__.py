@@ -1,0 +1,1 @@
+"""Numbers that describe a claim. Nothing here reads a label."""

@@ -1,0 +1,109 @@
+"""The graphs of many answers as flat arrays, so that no answer is padded to the longest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from claimsieve.arrays import Bools, Floats, Ints, ranges
+from claimsieve.data.answers import Answer, topological_order
+
+
+def _matrix(rows: Sequence[Ints]) -> csr_array:
+    starts = np.cumsum([0, *map(len, rows)])
+    columns = np.concatenate([np.empty(0, np.int32), *rows])
+    return csr_array((np.ones(len(columns), bool), columns, starts), shape=(len(rows), len(rows)))
+
+
+@dataclass(frozen=True, eq=False)
+class Graphs:
+    """Claims are numbered straight through all answers.
+
+    Row v of `parents` marks the claims that v relies on. Row v of `closure` marks v and all its
+    ancestors.
+    """
+
+    sizes: Ints
+    parents: csr_array
+    closure: csr_array
+
+    @classmethod
+    def of(cls, answers: Sequence[Answer]) -> "Graphs":
+        parents: list[Ints] = []
+        closure: list[Ints] = []
+        for answer in answers:
+            local = [claim.parents for claim in answer.claims]
+            reach = np.eye(len(local), dtype=bool)
+            for claim in topological_order(local):
+                for parent in local[claim]:
+                    reach[claim] |= reach[parent]
+            start = len(parents)
+            parents.extend(np.array(some, dtype=np.int32) + start for some in local)
+            closure.extend(row.nonzero()[0].astype(np.int32) + start for row in reach)
+        sizes = np.array([len(answer.claims) for answer in answers], dtype=np.int64)
+        return cls(sizes, _matrix(parents), _matrix(closure))
+
+    @cached_property
+    def starts(self) -> Ints:
+        return np.cumsum(self.sizes) - self.sizes
+
+    @cached_property
+    def owner(self) -> Ints:
+        """The answer that each claim belongs to."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @cached_property
+    def pairs(self) -> tuple[Ints, Ints]:
+        """(claim, ancestor) for every entry of the closure, sorted by claim."""
+        claims = np.repeat(np.arange(len(self.owner)), np.diff(self.closure.indptr))
+        return claims, self.closure.indices.astype(np.int64)
+
+    @cached_property
+    def as_chains(self) -> "Graphs":
+        """The same claims, each relying on the one written before it."""
+        claims = np.arange(len(self.owner))
+        before = claims - self.starts[self.owner]
+        shape = (len(claims), len(claims))
+
+        def band(first: Ints, count: Ints) -> csr_array:
+            columns = ranges(first, count)
+            return csr_array((np.ones(len(columns), bool), columns, np.cumsum([0, *count])), shape)
+
+        previous = band(claims - 1, np.minimum(before, 1))
+        return Graphs(self.sizes, previous, band(claims - before, before + 1))
+
+    def lineage(self, claim: int) -> Ints:
+        """The claim and its ancestors."""
+        first, last = self.closure.indptr[claim : claim + 2]
+        return np.sort(self.closure.indices[first:last])
+
+    def claims_of(self, answers: Ints) -> Ints:
+        return ranges(self.starts[answers], self.sizes[answers])
+
+    def take(self, answers: Ints) -> "Graphs":
+        return self._within(self.claims_of(answers), self.sizes[answers])
+
+    def pruned(self, wanted: Bools) -> tuple["Graphs", Ints]:
+        """The graphs of the wanted claims and their ancestors, and which claims those are."""
+        claims, ancestors = self.pairs
+        kept = np.unique(ancestors[wanted[claims]])
+        return self._within(kept, np.bincount(self.owner[kept], minlength=len(self.sizes))), kept
+
+    def _within(self, claims: Ints, sizes: Ints) -> "Graphs":
+        return Graphs(sizes, self.parents[claims][:, claims], self.closure[claims][:, claims])
+
+    def summed(self, values: Floats) -> Floats:
+        """For each claim, the sum over it and its ancestors."""
+        return np.add.reduceat(values[self.closure.indices], self.closure.indptr[:-1])
+
+    def closed(self, values: Floats) -> Floats:
+        """For each claim, the largest value over it and its ancestors."""
+        return np.maximum.reduceat(values[self.closure.indices], self.closure.indptr[:-1])
+
+    def least(self, values: Floats) -> Floats:
+        """For each answer, the smallest value of its claims, or +∞ if it has none."""
+        least = np.full(len(self.sizes), np.inf)
+        np.minimum.at(least, self.owner, values)
+        return least

@@ -1,0 +1,38 @@
+"""What all scorers share."""
+
+from abc import abstractmethod
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from claimsieve.arrays import Floats
+from claimsieve.features.graphs import Graphs
+from claimsieve.features.table import ClaimTable
+
+# What must pass for a claim to be kept, besides itself: nothing, its ancestors, or those and
+# everything written before them.
+Reach = Literal["self", "ancestors", "earlier"]
+
+_TIE_BREAK_SIZE = 1e-7
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
+
+
+class BaseScorer(Stored):
+    summary: str
+    features: tuple[str, ...]
+    reach: Reach = "ancestors"
+
+    @abstractmethod
+    def raw_risks(self, table: ClaimTable) -> Floats: ...
+
+    def risks(self, table: ClaimTable) -> Floats:
+        """One risk a claim. A tiny offset an answer keeps ties from wasting retention."""
+        return self.raw_risks(table) + _TIE_BREAK_SIZE * table.tie_breaks[table.graphs.owner]
+
+
+def order_of(reach: Reach, graphs: Graphs) -> Graphs:
+    """The graphs along which an error is taken to spread."""
+    return graphs.as_chains if reach == "earlier" else graphs
