@@ -1,0 +1,1 @@
+"""Repeated splits, metrics, explanations and audits."""

@@ -1,0 +1,1 @@
+"""Fitting scorers, on training answers alone."""

@@ -1,0 +1,81 @@
+"""Training a linear scorer through the relaxed filter."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+
+from claimsieve.conformal.examples import Examples
+from claimsieve.scorers import LearnedScorer
+from claimsieve.training.classifiers import at_risk, fit_hazard
+from claimsieve.training.recipe import Recipe
+from claimsieve.training.soft import Batch, DirectRelaxation, GridRelaxation, span_of
+
+OnStep = Callable[[int, float, LearnedScorer], None]
+
+_LEARNING_RATE = 0.01
+_PULL_TO_START = 0.3
+
+
+def relaxation_for(recipe: Recipe, grid_points: int = 32) -> DirectRelaxation | GridRelaxation:
+    if recipe.method == "dcf":
+        return GridRelaxation(
+            recipe.temperature, recipe.rank_window, recipe.ancestor_weights, grid_points
+        )
+    return DirectRelaxation(recipe.temperature, recipe.rank_window)
+
+
+def fit_relaxed(
+    examples: Examples,
+    recipe: Recipe,
+    alphas: Sequence[float],
+    on_step: OnStep | None = None,
+    device: str | None = None,
+) -> LearnedScorer:
+    device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+    start = fit_hazard(examples)
+    _, questions = np.unique(examples.questions, return_inverse=True)
+    if not any(start.weights) or questions.max() < 1:
+        return start
+
+    def tensor(values: object) -> torch.Tensor:
+        return torch.tensor(values, dtype=torch.float32, device=device)
+
+    # A bad claim behind another changes neither an answer's score nor the true claims kept.
+    graphs, claims = examples.graphs.pruned(examples.true | at_risk(examples))
+    batch = Batch.of(graphs, examples.bad[claims], device)
+    standardised = start.standardise(examples.table)[claims]
+    features, levels = tensor(standardised), tensor(list(alphas))
+    true = examples.true[claims]
+    is_first = np.arange(len(claims)) == graphs.starts[graphs.owner]
+    worth = true * (1 + recipe.answer_reward * is_first * true.sum() / len(examples))
+
+    anchor = tensor(np.array(start.weights) / (standardised @ start.weights).std())
+    weights = anchor.clone().requires_grad_()
+    relaxation, rng = relaxation_for(recipe), np.random.default_rng(recipe.seed)
+    optimiser = torch.optim.Adam([weights], lr=_LEARNING_RATE, fused=True)
+    later_iterates = []
+
+    def scorer_with(values: torch.Tensor) -> LearnedScorer:
+        summary = f"{recipe.method} (T = {recipe.temperature:g})"
+        return start.model_copy(
+            update={"weights": values.tolist(), "intercept": 0.0, "summary": summary}
+        )
+
+    for step in range(recipe.steps):
+        calibrates = rng.permutation(questions.max() + 1)[questions] % 2 == 0
+        predicted = worth * ~calibrates[graphs.owner]
+        risks = features @ weights
+        spread, centre = torch.std_mean(risks)
+        risks = (risks - centre) / spread
+        calibration = torch.tensor(np.flatnonzero(calibrates), device=device)
+        kept, _ = relaxation(risks, batch, calibration, levels, span_of(risks))
+        loss = -(tensor(predicted / max(predicted.sum(), 1)) @ kept).mean()
+        (gradient,) = torch.autograd.grad(loss, weights)
+        weights.grad = gradient + 2 * _PULL_TO_START * (weights.detach() - anchor)
+        optimiser.step()
+        if 2 * (step + 1) >= recipe.steps:
+            later_iterates.append(weights.detach().clone())
+        if on_step:
+            on_step(step + 1, loss.item(), scorer_with(weights))
+    return scorer_with(torch.stack(later_iterates).mean(dim=0))
