@@ -1,0 +1,58 @@
+"""Remembering model output, which is also what lets a killed job resume."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import TypeVar
+
+from pydantic import TypeAdapter
+
+from claimsieve.data.origin import ModelId
+from claimsieve.features.tokens import TokenScores
+from claimsieve.hashing import digest
+from claimsieve.models.interface import Completion, LanguageModel, OnText, Sampling
+from claimsieve.store.cache import Cache
+
+Request = TypeVar("Request")
+Reply = TypeVar("Reply")
+
+_COMPLETIONS = Cache("completions", TypeAdapter(list[Completion]))
+_SCORES: Cache[TokenScores | None] = Cache("token-scores", TypeAdapter(TokenScores | None))
+
+
+def remembered(
+    cache: Cache[Reply],
+    settings: object,
+    requests: Sequence[Request],
+    compute: Callable[[list[Request]], list[Reply]],
+) -> list[Reply]:
+    """Replies in the order of the requests. Only those not yet stored are computed."""
+    keys = [digest(settings, request) for request in requests]
+    replies = {key: stored for key in keys if (stored := cache.get(key)) is not None}
+    missing = {key: each for key, each in zip(keys, requests, strict=True) if key not in replies}
+    if missing:
+        for key, reply in zip(missing, compute(list(missing.values())), strict=True):
+            cache.put(key, reply)
+            replies[key] = reply
+    return [replies[key] for key in keys]
+
+
+@dataclass(frozen=True)
+class CachedModel:
+    model: LanguageModel
+
+    @property
+    def id(self) -> ModelId:
+        return self.model.id
+
+    def sample(
+        self, prompts: Sequence[str], sampling: Sampling, on_text: OnText | None = None
+    ) -> list[list[Completion]]:
+        return remembered(
+            _COMPLETIONS,
+            [self.id.model_dump(), asdict(sampling)],
+            prompts,
+            lambda missing: self.model.sample(missing, sampling, on_text),
+        )
+
+    def score(self, exchanges: Sequence[tuple[str, str]]) -> list[TokenScores | None]:
+        return remembered(_SCORES, self.id.model_dump(), exchanges, self.model.score)

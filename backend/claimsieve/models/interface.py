@@ -1,0 +1,48 @@
+"""What ClaimSieve needs from a language model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from claimsieve.data.origin import ModelId
+from claimsieve.features.tokens import TokenScores
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+OnText = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """One answer, and `samples` more to compare it with."""
+
+    samples: int = 4
+    max_tokens: int = 320
+    answer_temperature: float = 0.0
+    sample_temperature: float = 0.7
+    seed: int = 0
+
+    @property
+    def temperatures(self) -> list[float]:
+        return [self.answer_temperature] + [self.sample_temperature] * self.samples
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    truncated: bool
+    # Only a server fills this in, as it cannot be asked to score the text afterwards.
+    tokens: TokenScores | None = None
+
+
+class LanguageModel(Protocol):
+    @property
+    def id(self) -> ModelId: ...
+
+    def sample(
+        self, prompts: Sequence[str], sampling: Sampling, on_text: OnText | None = None
+    ) -> list[list[Completion]]:
+        """For each prompt the answer, then its samples. `on_text` sees the first answer grow."""
+
+    def score(self, exchanges: Sequence[tuple[str, str]]) -> list[TokenScores | None]:
+        """How likely each token of each (prompt, reply) is. None where the model cannot say."""

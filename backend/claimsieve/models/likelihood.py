@@ -1,0 +1,89 @@
+"""Token log-probabilities from forward passes, with logits for a few tokens at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+
+_LOGIT_ROWS = 128
+
+
+@dataclass(frozen=True)
+class _Window:
+    """Tokens for one pass. The last `scored` of them are the ones that it reports on."""
+
+    exchange: int
+    tokens: list[int]
+    scored: int
+
+
+def _windows(exchange: int, prompt: list[int], reply: list[int], context: int) -> Iterator[_Window]:
+    """Past the context length, each window sees the prompt's end and the latest reply text."""
+    if len(prompt) + len(reply) <= context:
+        yield _Window(exchange, prompt + reply, len(reply))
+        return
+    prompt = prompt[-(context // 3) :]
+    room = context - len(prompt)
+    done = 0
+    while done < len(reply):
+        start = max(0, done - room // 2)
+        end = min(len(reply), start + room)
+        yield _Window(exchange, prompt + reply[start:end], end - done)
+        done = end
+
+
+def _batches(windows: Sequence[_Window], budget: int) -> Iterator[list[_Window]]:
+    batch: list[_Window] = []
+    for window in windows:
+        if batch and (len(batch) + 1) * max(len(w.tokens) for w in [*batch, window]) > budget:
+            yield batch
+            batch = []
+        batch.append(window)
+    if batch:
+        yield batch
+
+
+def _statistics(network: PreTrainedModel, states: Tensor, targets: Tensor) -> Tensor:
+    logits = network.get_output_embeddings()(states).float()
+    # Some families rescale logits after the output layer.
+    config = network.config.get_text_config()
+    logits *= getattr(config, "logit_scale", 1.0) / getattr(config, "logits_scaling", 1.0)
+    if cap := getattr(config, "final_logit_softcapping", None):
+        logits = torch.tanh(logits / cap) * cap
+    logprobs = logits.log_softmax(dim=-1)
+    chosen = logprobs.gather(1, targets[:, None])[:, 0]
+    entropy = -(logprobs.exp() * logprobs).sum(dim=-1)
+    return torch.stack([chosen, entropy, logprobs.amax(dim=-1)], dim=1).cpu()
+
+
+@torch.inference_mode()
+def token_statistics(
+    network: PreTrainedModel,
+    exchanges: Sequence[tuple[list[int], list[int]]],
+    context: int,
+    batch_tokens: int,
+) -> list[Tensor]:
+    """For each (prompt, reply), [reply tokens, 3]: log-probability, entropy, best log-probability."""
+    windows = [
+        window
+        for position, (prompt, reply) in enumerate(exchanges)
+        if reply
+        for window in _windows(position, prompt, reply, context)
+    ]
+    pieces = [[torch.empty(0, 3)] for _ in exchanges]
+    for batch in _batches(windows, batch_tokens):
+        width = max(len(window.tokens) for window in batch)
+        # Padding on the right needs no mask: a causal model never looks ahead.
+        padded = [window.tokens + [0] * (width - len(window.tokens)) for window in batch]
+        ids = torch.tensor(padded, device=network.device)
+        states = network.base_model(ids, use_cache=False).last_hidden_state
+        for row, window in enumerate(batch):
+            end = len(window.tokens)
+            for start in range(end - window.scored, end, _LOGIT_ROWS):
+                stop = min(start + _LOGIT_ROWS, end)
+                pieces[window.exchange].append(
+                    _statistics(network, states[row, start - 1 : stop - 1], ids[row, start:stop])
+                )
+    return [torch.cat(piece) for piece in pieces]

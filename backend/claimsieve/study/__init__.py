@@ -1,0 +1,1 @@
+"""Word problems that label their own answers."""

@@ -1,0 +1,59 @@
+"""Arithmetic that remembers every value a correct solution could pass through."""
+
+import itertools
+import random
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+
+@dataclass
+class Worksheet:
+    """One problem being drawn."""
+
+    rng: random.Random
+    givens: list[Fraction] = field(default_factory=list)
+    steps: list[Fraction] = field(default_factory=list)
+    detours: set[Fraction] = field(default_factory=set)
+
+    def number(self, low: int, high: int, step: int = 1) -> "Quantity":
+        value = Fraction(self.rng.randrange(low, high + 1, step))
+        self.givens.append(value)
+        return Quantity(self, (value,))
+
+    def pick(self, *options: str) -> str:
+        return self.rng.choice(options)
+
+    def record(self, *terms: Fraction) -> "Quantity":
+        """Note a step. Adding its terms in another order is just as right, so note those too."""
+        result = Quantity(self, terms)
+        self.steps.append(result.value)
+        for size in range(1, len(terms)):
+            self.detours.update(abs(sum(some)) for some in itertools.combinations(terms, size))
+        return result
+
+
+@dataclass(frozen=True)
+class Quantity:
+    sheet: Worksheet
+    terms: tuple[Fraction, ...]
+
+    @property
+    def value(self) -> Fraction:
+        return sum(self.terms, Fraction(0))
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+    def __add__(self, other: "Quantity") -> "Quantity":
+        return self.sheet.record(*self.terms, *other.terms)
+
+    def __sub__(self, other: "Quantity") -> "Quantity":
+        return self.sheet.record(*self.terms, *(-term for term in other.terms))
+
+    def __mul__(self, other: "Quantity") -> "Quantity":
+        self.sheet.detours.update(abs(a * b) for a in self.terms for b in other.terms)
+        return self.sheet.record(self.value * other.value)
+
+    def __truediv__(self, other: "Quantity") -> "Quantity":
+        self.sheet.detours.update(abs(term / other.value) for term in self.terms)
+        return self.sheet.record(self.value / other.value)

@@ -1,0 +1,1 @@
+"""Streamlit widgets, caching and browser components."""

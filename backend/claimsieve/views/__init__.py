@@ -1,0 +1,1 @@
+"""Figures, graph payloads and reports, as plain functions."""
