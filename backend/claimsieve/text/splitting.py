@@ -19,6 +19,11 @@ _BARE_MARKER = re.compile(
 _HEADING = re.compile(
     r"#{1,6}\s[^\n]*|(?:\d{1,3}\.\s*|[-*]\s+)?\*\*[^\n*=]+\*\*|Step \d+[^\n=]*(?<![.!?\d])"
 )
+_INSTRUCTION = re.compile(
+    r"[\W_]*(?:step \d{1,3}|\d{1,3})[:.)][\W_]*"
+    r"(?:calculate|compute|find|determine|add|subtract|multiply|divide|convert|identify)\b[^=\n]*",
+    re.I,
+)
 _CONTINUATION = re.compile(r"[=≈≡≤≥<>,]|(?:where|which|and|or|for|since|because)\b")
 _STOP = re.compile(r"""[.!?。]["'”’)*]*$""")
 
@@ -47,7 +52,7 @@ def _sentences(text: str, masked: str) -> Iterator[tuple[int, int]]:
 def _belong_together(before: str, after: str, masked_after: str) -> bool:
     if before.rstrip("*_ ").endswith((":", ",", "=")) or not any(map(str.isalnum, before)):
         return True
-    if _BARE_MARKER.fullmatch(before) or _HEADING.fullmatch(before):
+    if any(lead.fullmatch(before) for lead in (_BARE_MARKER, _HEADING, _INSTRUCTION)):
         return True
     if not any(map(str.isalnum, after)):
         return True

@@ -1,0 +1,26 @@
+"""Naming a model without loading it."""
+
+from dataclasses import dataclass
+
+from claimsieve.models.cached import CachedModel
+from claimsieve.models.interface import DEFAULT_MODEL, LanguageModel
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """A hub id or a folder, or, with `server`, the name that the server knows a model by."""
+
+    name: str = DEFAULT_MODEL
+    server: str | None = None
+    precision: str | None = None
+    revision: str | None = None
+
+    def open(self) -> LanguageModel:
+        # Both imports are slow, and the dashboard's server never needs them.
+        if self.server:
+            from claimsieve.models.server import ServerModel
+
+            return CachedModel(ServerModel(self.name, self.server))
+        from claimsieve.models.local import LocalModel
+
+        return CachedModel(LocalModel(self.name, self.precision, self.revision))
