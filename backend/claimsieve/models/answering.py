@@ -12,11 +12,14 @@ from claimsieve.features.rescoring import rescoring_rows
 from claimsieve.features.tokens import TokenScores
 from claimsieve.models.interface import LanguageModel, OnText, Sampling
 from claimsieve.models.prompts import ANSWER, answer_prompt
+from claimsieve.models.structure import restructure
 
 T = TypeVar("T")
 
 
 def _batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    if size < 1:
+        raise ClaimSieveError(f"The batch size must be 1 or more, but is {size}.")
     remaining = iter(items)
     while batch := list(itertools.islice(remaining, size)):
         yield batch
@@ -46,6 +49,7 @@ def write_answers(
     prompt: str = ANSWER,
     batch_size: int = 16,
     on_text: OnText | None = None,
+    model_splits: bool = False,
 ) -> Iterator[Answer]:
     """One answer a question, unedited, with its samples and the writer's own token features."""
     origin = Origin(model=model.id, prompt=prompt, sampling=asdict(sampling))
@@ -55,6 +59,8 @@ def write_answers(
         for question, (first, *others), rescored in zip(batch, replies, scores, strict=True):
             answer = Answer.from_text(question, first.text, [other.text for other in others])
             answer = replace(answer, origin=origin, truncated=first.truncated)
+            if model_splits:
+                answer = restructure(answer, model)
             if tokens := rescored or first.tokens:
                 yield _scored(answer, tokens, model.id)
             else:

@@ -31,7 +31,8 @@ def remembered(
     missing = {key: each for key, each in zip(keys, requests, strict=True) if key not in replies}
     if missing:
         for key, reply in zip(missing, compute(list(missing.values())), strict=True):
-            cache.put(key, reply)
+            if reply is not None:
+                cache.put(key, reply)
             replies[key] = reply
     return [replies[key] for key in keys]
 
@@ -47,12 +48,15 @@ class CachedModel:
     def sample(
         self, prompts: Sequence[str], sampling: Sampling, on_text: OnText | None = None
     ) -> list[list[Completion]]:
-        return remembered(
-            _COMPLETIONS,
-            [self.id.model_dump(), asdict(sampling)],
-            prompts,
-            lambda missing: self.model.sample(missing, sampling, on_text),
-        )
+        def compute(missing: list[str]) -> list[list[Completion]]:
+            is_first = missing[0] == prompts[0]
+            return self.model.sample(missing, sampling, on_text if is_first else None)
+
+        settings = [self.id.model_dump(), asdict(sampling)]
+        replies = remembered(_COMPLETIONS, settings, prompts, compute)
+        if on_text and replies:
+            on_text(replies[0][0].text)
+        return replies
 
     def score(self, exchanges: Sequence[tuple[str, str]]) -> list[TokenScores | None]:
         return remembered(_SCORES, self.id.model_dump(), exchanges, self.model.score)

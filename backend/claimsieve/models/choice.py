@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from claimsieve.models.address import checked_address
 from claimsieve.models.cached import CachedModel
 from claimsieve.models.interface import DEFAULT_MODEL, LanguageModel
 
@@ -14,6 +15,11 @@ class ModelChoice:
     server: str | None = None
     precision: str | None = None
     revision: str | None = None
+
+    def __post_init__(self) -> None:
+        # Checked here, before a job or a command line that holds the address is stored.
+        if self.server:
+            checked_address(self.server)
 
     def open(self) -> LanguageModel:
         # Both imports are slow, and the dashboard's server never needs them.

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Protocol
 
 from claimsieve.data.origin import ModelId
+from claimsieve.errors import ClaimSieveError
 from claimsieve.features.tokens import TokenScores
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -21,6 +23,18 @@ class Sampling:
     answer_temperature: float = 0.0
     sample_temperature: float = 0.7
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, least in (("samples", 0), ("max_tokens", 1), ("seed", 0)):
+            value = getattr(self, name)
+            if not isinstance(value, int) or value < least:
+                raise ClaimSieveError(
+                    f"{name} must be a whole number, {least} or more, but is {value!r}."
+                )
+        for name in ("answer_temperature", "sample_temperature"):
+            value = getattr(self, name)
+            if not isinstance(value, int | float) or not 0 <= value < inf:
+                raise ClaimSieveError(f"{name} must be a number, 0 or more, but is {value!r}.")
 
     @property
     def temperatures(self) -> list[float]:

@@ -65,7 +65,7 @@ def token_statistics(
     context: int,
     batch_tokens: int,
 ) -> list[Tensor]:
-    """For each (prompt, reply), [reply tokens, 3]: log-probability, entropy, best log-probability."""
+    """For each (prompt, reply), [reply tokens, 3]: log-probability, entropy, the best token's."""
     windows = [
         window
         for position, (prompt, reply) in enumerate(exchanges)

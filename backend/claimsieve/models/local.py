@@ -1,6 +1,7 @@
 """A Hugging Face model on this machine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from transformers import (
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
-from transformers.utils import cached_file
+from transformers.utils import cached_file, logging
 
 from claimsieve.data.origin import ModelId
 from claimsieve.errors import ClaimSieveError
@@ -40,6 +41,16 @@ def fitting_precision(device: str) -> str:
     if device == "mps":
         return "float16"
     return "int8" if int8_is_fast() else "float32"
+
+
+@contextmanager
+def quiet_loading() -> Iterator[None]:
+    """Hides transformers' bar for reading weights. The hub's bar for a download still shows."""
+    previous = logging.set_tqdm_hook(lambda bar, args, kw: bar(*args, **kw | {"disable": True}))
+    try:
+        yield
+    finally:
+        logging.set_tqdm_hook(previous)
 
 
 class LocalModel:
@@ -83,7 +94,7 @@ class LocalModel:
         if self.precision == "int8":
             # Sixteen-bit states halve the key-value cache, which batched decoding reads in full.
             dtype = "bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16") else "float32"
-        with explained_memory(self.name), explained_loading(self.name):
+        with explained_memory(self.name), explained_loading(self.name), quiet_loading():
             network: PreTrainedModel = AutoModelForCausalLM.from_pretrained(
                 self.name, revision=self.revision, dtype=getattr(torch, dtype)
             )
