@@ -69,7 +69,7 @@ def token_scores(text: str, tokens: Sequence[Token]) -> TokenScores | None:
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
     pieces = [decoder.decode(bytes(t.bytes)) if t.bytes else t.token for t in tokens]
     offset = "".join(pieces).rfind(text)
-    if offset < 0 or not tokens:
+    if offset < 0 or all(token.logprob is None for token in tokens):
         return None
     scores, end = TokenScores([], [], [], []), -offset
     for token, piece in zip(tokens, pieces, strict=True):

@@ -11,7 +11,7 @@ import httpx2
 import openai
 
 from claimsieve.data.origin import ModelId
-from claimsieve.errors import ClaimSieveError
+from claimsieve.errors import ClaimSieveError, warn
 from claimsieve.features.tokens import TokenScores
 from claimsieve.hashing import digest
 from claimsieve.models.address import KEY_VARIABLES, api_key, checked_address, without_key
@@ -22,6 +22,7 @@ Fields = dict[str, Any]
 
 _MOST_EMPTY_REPLIES = 3
 _LISTED_ALTERNATIVES = 5
+_LONGEST_CHANCE_REPEAT = 150
 _REFUSALS = (400, 422, 501)
 
 
@@ -61,9 +62,15 @@ class ServerModel:
                 # On the caller's thread, so that `on_text` may draw or cancel.
                 answers = [self._answer(prompts[0], sampling, on_text)]
                 answers += [future.result() for future in later]
-                return [[a, *more.result()] for a, more in zip(answers, samples, strict=True)]
+                replies = [[a, *more.result()] for a, more in zip(answers, samples, strict=True)]
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
+        if sampling.samples > 1 and sampling.sample_temperature > 0 and all(map(_alike, replies)):
+            warn(
+                f"Every sample from {self.url} equals its answer, so agreement with samples says "
+                "nothing. The server may ignore the temperature: turn sampling on in its settings."
+            )
+        return replies
 
     def score(self, exchanges: Sequence[tuple[str, str]]) -> list[TokenScores | None]:
         return [None] * len(exchanges)
@@ -200,6 +207,11 @@ class ServerModel:
 def _basics(prompt: str, temperature: float, max_tokens: int) -> Fields:
     messages = [{"role": "user", "content": prompt}]
     return {"messages": messages, "temperature": temperature, "max_tokens": max_tokens}
+
+
+def _alike(replies: Sequence[Completion]) -> bool:
+    texts = {reply.text for reply in replies}
+    return len(texts) == 1 and len(texts.pop()) > _LONGEST_CHANCE_REPEAT
 
 
 def _seed(*parts: object) -> int:

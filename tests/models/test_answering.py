@@ -1,0 +1,76 @@
+import json
+
+import pytest
+
+from claimsieve.data.answers import Answer
+from claimsieve.errors import ClaimSieveError, ClaimSieveWarning
+from claimsieve.models.answering import score_answers, write_answers
+from claimsieve.models.interface import Sampling
+from claimsieve.models.server import ServerModel
+from tests.models.fakes import ScriptedModel, reply
+
+TEXT = "We have x = 3. So 2x = 6."
+
+
+def test_batched_features_equal_unbatched_ones(tiny):
+    answers = [Answer.from_text("Why?" * n, "Then 2 + 3 = 5. " * n) for n in (1, 4, 2, 20)]
+    batched, alone = (score_answers(answers, tiny, size) for size in (8, 1))
+    for first, second in zip(batched, alone, strict=True):
+        assert first.scored_by == tiny.id
+        for one, other in zip(first.claims, second.claims, strict=True):
+            assert one.features == pytest.approx(other.features, abs=0.011)
+
+
+def test_an_answer_records_how_it_was_written():
+    model = ScriptedModel(TEXT, truncated=True)
+    (answer,) = write_answers(["What is 2x?"], model, Sampling(samples=2), "Q: {question} {x}")
+    assert model.asked[0] == "Q: What is 2x? {x}"
+    assert (answer.text, answer.samples, answer.truncated) == (TEXT, (TEXT, TEXT), True)
+    assert (answer.origin.model, answer.origin.prompt) == (model.id, "Q: {question} {x}")
+
+
+def test_claims_that_the_model_split_get_features():
+    model = ScriptedModel(TEXT, json.dumps([{"text": TEXT, "parents": []}]))
+    (answer,) = write_answers(["What is 2x?"], model, Sampling(), model_splits=True)
+    assert [claim.features["lm_mean_logprob"] for claim in answer.claims] == [-1]
+
+
+def test_a_servers_log_probabilities_become_features(serve):
+    tokens = [{"token": TEXT[:14], "logprob": -1}, {"token": TEXT[14:], "logprob": -2}]
+    model = ServerModel("m", serve(reply(TEXT, tokens=tokens)).url)
+    (answer,) = write_answers(["What is 2x?"], model, Sampling(samples=0))
+    assert [claim.features["lm_mean_logprob"] for claim in answer.claims] == [-1, -2]
+
+
+def test_missing_log_probabilities_are_never_filled_in(serve):
+    model = ServerModel("m", serve(reply(TEXT)).url)
+    with pytest.warns(ClaimSieveWarning, match="gave no log-probabilities"):
+        (answer,) = write_answers(["What is 2x?"], model, Sampling(samples=0))
+    assert not any(claim.features for claim in answer.claims)
+    with pytest.raises(ClaimSieveError, match="Use a local model"):
+        list(score_answers([answer], model))
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"), [({"prompt": "Hello"}, "must contain"), ({"batch_size": 0}, "batch")]
+)
+def test_unusable_settings_are_refused(settings, cause):
+    with pytest.raises(ClaimSieveError, match=cause):
+        list(write_answers(["Why?"], ScriptedModel(TEXT), Sampling(), **settings))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("samples", -1),
+        ("samples", 1.5),
+        ("max_tokens", 0),
+        ("seed", -1),
+        ("answer_temperature", -0.1),
+        ("sample_temperature", float("nan")),
+        ("sample_temperature", float("inf")),
+    ],
+)
+def test_unusable_sampling_is_refused(name, value):
+    with pytest.raises(ClaimSieveError, match=f"{name} must be"):
+        Sampling(**{name: value})

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from claimsieve.data.answers import Answer
+from claimsieve.models.answering import score_answers, write_answers
+from claimsieve.models.interface import Sampling
+from claimsieve.models.local import LocalModel
+from claimsieve.models.quantise import int8_is_fast
+from tests.models.fakes import SMALL_MODEL
+from tests.models.tiny import direct_statistics
+
+pytestmark = pytest.mark.model
+
+QUESTION = "Ann has 3 bags of 4 pears. How many pears has she?"
+TEXT = "Each bag holds 4 pears. So she has 3 × 4 = 12 pears."
+
+
+@pytest.fixture(scope="module")
+def model():
+    return LocalModel(SMALL_MODEL, "float32", device="cpu")
+
+
+def test_the_answer_is_what_generate_writes_from_the_chat_template(model):
+    (answer,) = write_answers([QUESTION], model, Sampling(samples=1, max_tokens=10), "{question}")
+    turn = [{"role": "user", "content": QUESTION}]
+    inputs = model.tokenizer.apply_chat_template(
+        turn, add_generation_prompt=True, return_tensors="pt"
+    )
+    written = model.network.generate(**inputs, do_sample=False, max_new_tokens=10)[0, -10:]
+    assert answer.text == model.tokenizer.decode(written)
+    assert answer.truncated
+    assert len(answer.origin.model.revision) == 40
+
+
+def test_features_match_log_probabilities_computed_directly(model):
+    short = Answer.from_text("Hi", "Hello.")
+    _, scored = score_answers([short, Answer.from_text(QUESTION, TEXT)], model)
+    reply = model.tokenizer.encode(TEXT)
+    direct = direct_statistics(model.network, model.encode_prompt(QUESTION), reply)
+    cut = len(model.tokenizer.encode(scored.claims[0].text))
+    for claim, own in zip(scored.claims, np.split(direct.numpy(), [cut]), strict=True):
+        assert claim.features["lm_mean_logprob"] == pytest.approx(own[:, 0].mean(), abs=0.01)
+        assert claim.features["lm_min_logprob"] == pytest.approx(own[:, 0].min(), abs=0.01)
+        assert claim.features["lm_entropy"] == pytest.approx(own[:, 1].mean(), abs=0.01)
+
+
+@pytest.mark.skipif(not int8_is_fast(), reason="needs a processor with VNNI")
+def test_int8_scores_are_close_to_float32(model):
+    (exact,), (rounded,) = (
+        each.score([(QUESTION, TEXT)]) for each in (model, LocalModel(SMALL_MODEL, "int8"))
+    )
+    assert np.abs(np.subtract(exact.logprobs, rounded.logprobs)).mean() < 0.15
