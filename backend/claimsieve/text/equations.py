@@ -13,9 +13,22 @@ from claimsieve.text.numbers import NUMBER, without_markers
 _GROUP = r"\{((?:[^{}]|\{[^{}]{0,80}\}){0,120})\}"
 _NOT_UNITS = r"(?:is|are|and|or|to|so|then|if|when|for|by|from|sin|cos|tan|log|ln|mod|pi)\b"
 _UNIT = rf"(?!{_NOT_UNITS})[a-zA-Z]{{2,20}}\b"
+_UNIT_AFTER_NUMBER = (
+    rf"(?<=\d) +(?:[mgL]\b(?! *\d)|{_UNIT})(?:[ /]{_UNIT}|/h\b){{0,4}}"
+    r"(?: +x(?= \d))?(?= *[-+*/=)])"
+)
+# Whatever is left of words, subscripts and functions becomes a break that no side may cross.
+_PROSE = (
+    r"\\?[a-zA-Z]{2,}|\b[aA](?= +[a-z]{2})|'s\b|(?<=\d )[mgL]\b"
+    r"|\.(?!\d)(?<!\.\.)(?!\.)|[:;?]|,\s"
+)
+# Stays on the right-hand side of an approximation until its equation is built.
+_ROUGHLY = "\1"
 _TO_PLAIN = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
+        (r"(?<=[\d)])(?:\*\*| \*\* )(?=\d)", "^"),
+        (r"\{,\}", ","),
         (r"<<[^<>]{0,80}>>|\\(?:left|right)\b|\\[,;! ]|\\?[$€£&]|\*\*|(?<=\d),(?=\d{3}\b)", ""),
         (r"\\[()\[\]]|\\\\", "\n"),
         (r"(?m)^[ \t]*[-*•] +", ""),
@@ -28,16 +41,15 @@ _TO_PLAIN = [
         (r"\\times|\\cdot\b|[×·⋅]|(?<=[\d)%] )x(?= [\d(])|(?<=\d)x(?=\d)|(?<=% )of\b", "*"),
         (r"\\div\b|÷", "/"),
         (r"[−–]", "-"),
-        (r"\\approx|≈", "="),
+        (r"\\approx|≈", f"={_ROUGHLY}"),
         (r"\\%", "%"),
         ("²", "^2"),
         ("³", "^3"),
         (r"[{\[]", "("),
         (r"[}\]]", ")"),
         (rf"(?<=[\d)]) ?\([a-zA-Z' ]{{4,40}}\)|(?<=\d)/{_UNIT}", ""),
-        (rf"(?<=\d) +(?:[mgL]\b(?! *\d)|{_UNIT})(?:[ /]{_UNIT}|/h\b){{0,4}}(?: +x(?= \d))?(?= *[-+*/=)])", " "),
-        # Whatever is left of words, subscripts and functions becomes a break that no side may cross.
-        (r"\\?[a-zA-Z]{2,}|\b[aA](?= +[a-z]{2})|'s\b|(?<=\d )[mgL]\b|\.(?!\d)(?<!\.\.)(?!\.)|[:;?]|,\s", "\0"),
+        (_UNIT_AFTER_NUMBER, " "),
+        (_PROSE, "\0"),
     ]
 ]  # fmt: skip
 _UNCHECKABLE = re.compile(
@@ -50,6 +62,7 @@ _PLAIN_SIDE = re.compile(r"(?:[\d.+\-*/^()!%√§, ]|(?<![a-zA-Z])[a-zA-Z](?!\()
 class Equation:
     left: Expression
     right: Expression
+    approximate: bool = False
 
     @property
     def variables(self) -> frozenset[str]:
@@ -63,6 +76,8 @@ class Equation:
         if left is None or right is None:
             return None
         slack = max(_rounding(self.left), _rounding(self.right)) + 1e-9 * abs(left)
+        if self.approximate:
+            slack = max(slack, 0.01 * abs(left), 0.0 if "." in self.right.source else 0.5)
         scales = (1, 100, 0.01) if "%" in self.left.source + self.right.source else (1,)
         if any(abs(left * scale - right) <= slack for scale in scales):
             return True
@@ -101,12 +116,8 @@ def _rounding(side: Expression) -> float:
 
 def _side(piece: str, cut_left: bool, cut_right: bool) -> Expression | None:
     """A side, unless it is only the end of something longer, as "+ 3" is in "total + 3"."""
-    if (
-        cut_left
-        and piece.lstrip()[:1] in {"+", "-", "*", "/", "^"}
-        or cut_left
-        and piece[:1] == "("
-    ):
+    piece = piece.removeprefix(_ROUGHLY)
+    if cut_left and (piece.lstrip().startswith(("+", "-", "*", "/", "^")) or piece[:1] == "("):
         return None
     if cut_right and piece.rstrip().endswith("("):
         piece = piece.rstrip()[:-1]
@@ -131,4 +142,4 @@ def equations(text: str) -> Iterator[Equation]:
             left = _side(before.rpartition("\0")[2], "\0" in before, False)
             right = _side(after.partition("\0")[0], False, "\0" in after) if left else None
             if left and right:
-                yield Equation(left, right)
+                yield Equation(left, right, approximate=after.startswith(_ROUGHLY))

@@ -9,13 +9,10 @@ _LIST_MARKER = re.compile(r"(?im)^[ \t*#>-]{0,12}\d{1,2}[.)](?=[\s*])|\b(?:step|
 _RESULT = re.compile(
     rf"(?:=|≈|\\approx|\\boxed\{{)[\s$\\*€£{{-]{{0,8}}({NUMBER.pattern})(?!\d|[.,]\d|\s*[-+*/×÷^]\s*[\d$(])"
 )
+_BOX = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,80}\}){0,200})\}")
+_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
 _SPELLED = {
-    **{
-        word: float(value)
-        for value, word in enumerate(
-            "zero one two three four five six seven eight nine ten eleven twelve".split()
-        )
-    },
+    **{word: float(value) for value, word in enumerate(_COUNTING.split())},
     **{"fifteen": 15.0, "twenty": 20.0, "thirty": 30.0, "forty": 40.0, "fifty": 50.0},
     **{"hundred": 100.0, "thousand": 1000.0, "dozen": 12.0, "twice": 2.0, "double": 2.0},
     **{"half": 2.0, "triple": 3.0, "thrice": 3.0, "third": 3.0, "quarter": 4.0, "fourth": 4.0},
@@ -48,5 +45,7 @@ def results(text: str) -> list[float]:
 
 
 def final_number(text: str) -> float | None:
-    found = numbers(text[max(text.rfind("\\boxed"), 0) :]) or numbers(text)
+    """The last number in the last box, or else in the text."""
+    box = _BOX.match(text, max(text.rfind("\\boxed"), 0))
+    found = (box and numbers(box[1])) or numbers(text)
     return found[-1] if found else None

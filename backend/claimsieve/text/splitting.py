@@ -17,7 +17,7 @@ _BARE_MARKER = re.compile(
     r"[\W_]*(?:(?:step|case|part)\s*)?(?:\d{1,3}|[a-z]|[ivx]+)[.):][\W_]*", re.I
 )
 _HEADING = re.compile(
-    r"#{1,6}\s[^\n]*|(?:\d{1,3}\.\s*|[-*]\s+)?\*\*[^\n*=]+\*\*|Step \d+[^\n=]*(?<![.!?\d])"
+    r"#{1,6}\s[^\n]*|(?:\d{1,3}\.\s*|[-*]\s+)?\*\*[^\n*=]+\*\*|Step \d[^\n=]*(?<![.!?\d])"
 )
 _INSTRUCTION = re.compile(
     r"[\W_]*(?:step \d{1,3}|\d{1,3})[:.)][\W_]*"
@@ -50,11 +50,12 @@ def _sentences(text: str, masked: str) -> Iterator[tuple[int, int]]:
 
 
 def _belong_together(before: str, after: str, masked_after: str) -> bool:
+    # First, so that a long `before` is not read again for each rule or bracket that follows it.
+    if not any(map(str.isalnum, after)):
+        return True
     if before.rstrip("*_ ").endswith((":", ",", "=")) or not any(map(str.isalnum, before)):
         return True
     if any(lead.fullmatch(before) for lead in (_BARE_MARKER, _HEADING, _INSTRUCTION)):
-        return True
-    if not any(map(str.isalnum, after)):
         return True
     if _STOP.search(before):
         return False

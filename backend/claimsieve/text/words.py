@@ -7,12 +7,13 @@ _WORD = re.compile(r"(?<![\\\w])[^\W\d_]{3,}")
 _SYMBOL = re.compile(
     r"(?<![A-Za-z\\'’.])(?!a [a-z]{2}|[AI] [a-z]{2})[A-Za-z](?:_\{?\w{1,3})?(?![A-Za-z'’]|\.[a-z])"
 )
-_COMMON = frozenset(
-    """the and for are was were has have had this that these those with from into then than thus
+_COMMON_WORDS = """
+    the and for are was were has have had this that these those with from into then than thus
     therefore hence since because can will would should must not but all any each its his her their
     they she him them there which what when where how who let now next first also get gets step
-    need find our you your been being does did out per""".split()
-)
+    need find our you your been being does did out per
+"""
+_COMMON = frozenset(_COMMON_WORDS.split())
 
 
 def terms(text: str) -> frozenset[str]:
