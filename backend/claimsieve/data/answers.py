@@ -1,6 +1,7 @@
 """Claims, answers and datasets. All are immutable, and valid once built."""
 
 import graphlib
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -56,7 +57,7 @@ class Answer:
     def __post_init__(self) -> None:
         object.__setattr__(self, "claims", tuple(self.claims))
         object.__setattr__(self, "samples", tuple(self.samples))
-        _check_size([claim.text for claim in self.claims])
+        check_answer_size([claim.text for claim in self.claims])
         topological_order([claim.parents for claim in self.claims])
         if not self.id:
             object.__setattr__(self, "id", self.content_key[:12])
@@ -69,7 +70,7 @@ class Answer:
         >>> [(claim.text, claim.parents) for claim in answer.claims]
         [('We have x = 3.5 here.', ()), ('So 2x = 7', (0,))]
         """
-        _check_size([text])
+        check_answer_size([text])
         claims = tuple(Claim(piece) for piece in split_claims(text))
         return with_inferred_edges(cls(question, claims, samples=tuple(samples), text=text))
 
@@ -83,8 +84,8 @@ class Answer:
 
     @property
     def question_key(self) -> str:
-        """The same for questions that differ only in letter case or spacing."""
-        return " ".join(self.question.casefold().split())
+        """The same for questions that differ only in case, spacing or how accents are stored."""
+        return " ".join(unicodedata.normalize("NFC", self.question).casefold().split())
 
     @property
     def content_key(self) -> str:
@@ -145,7 +146,7 @@ class Dataset(Sequence[Answer]):
         return sorted({answer.labelled_by or "not stated" for answer in self.labelled})
 
 
-def _check_size(texts: Sequence[str]) -> None:
+def check_answer_size(texts: Sequence[str]) -> None:
     if len(texts) > MAX_CLAIMS:
         raise ClaimSieveError(f"the answer has {len(texts):,} claims; the limit is {MAX_CLAIMS:,}")
     if (size := sum(map(len, texts))) > MAX_ANSWER_CHARACTERS:

@@ -1,5 +1,6 @@
 """Labels and numbers as people type them."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -10,7 +11,7 @@ _LABELS: dict[str, bool | None] = {
     **dict.fromkeys(("false", "f", "no", "n", "0", "incorrect"), False),
     "": None,
 }
-_NUMERIC = re.compile(r"[-+−]?(?:[\d.,' ]*\d[.,]?(?:e[-+]?\d+)?|inf|infinity|nan)", re.I)
+_NUMERIC = re.compile(r"[-+−]?(?:[\d.,'\s]*\d[.,]?(?:e[-+]?\d+)?|inf|infinity|nan)", re.I)
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -44,9 +45,12 @@ def read_number(cell: str, mark: str | None) -> float:
             f"{cell!r} could hold a decimal comma or a thousands separator. Write it with a "
             "decimal point and no separator"
         )
-    separator = r"[.' ]" if mark == "," else r"[,' ]"
+    separator = r"[.'\s]" if mark == "," else r"[,'\s]"
     plain = re.sub(rf"(?<=\d){separator}(?=\d{{3}}(?!\d))", "", cell).replace("−", "-")
     try:
-        return float(plain.replace(mark or ".", "."))
+        number = float(plain.replace(mark or ".", "."))
     except ValueError:
         raise ClaimSieveError(f"{cell[:40]!r} is not a number") from None
+    if not math.isfinite(number):
+        raise ClaimSieveError(f"{cell[:40]!r} is not a finite number")
+    return number

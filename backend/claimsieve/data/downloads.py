@@ -39,8 +39,11 @@ def fetch(file: str) -> Path:
         try:
             _download(url, checksum, path)
         except (OSError, ValueError) as error:
+            # pooch reports a wrong checksum as a plain ValueError.
+            wrong_file = type(error) is ValueError
+            cause = "it does not match its checksum" if wrong_file else type(error).__name__
             raise ClaimSieveError(
-                f"Could not download {file} ({type(error).__name__}). {advice}, or set "
+                f"Could not download {file} ({cause}). {advice}, or set "
                 f"CLAIMSIEVE_DATA_MIRROR to a folder that holds {file}."
             ) from None
     if hashlib.sha256(path.read_bytes()).hexdigest() != checksum:

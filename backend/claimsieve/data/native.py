@@ -4,14 +4,23 @@ import json
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictInt, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from claimsieve.data.answers import Answer, Claim, with_inferred_edges
 from claimsieve.data.cells import read_label
 from claimsieve.data.origin import ModelId, Origin
-from claimsieve.errors import ClaimSieveError
+from claimsieve.errors import ClaimSieveError, warn
 
 FORMAT_VERSION = 1
+# Other unknown keys are the user's own business. Ignoring these would lose labels or edges unseen.
+_MISPLACED = {"label": "label", "labels": "label", "parent": "parents", "parents": "parents"}
+
+
+def _not_a_flag(value: object) -> object:
+    # A row of an adjacency matrix would otherwise be read as the positions 0 and 1.
+    if isinstance(value, bool):
+        raise ValueError("a parent is a position, not true or false")
+    return value
 
 
 class _Record(BaseModel):
@@ -24,12 +33,16 @@ class _Record(BaseModel):
             return {"text": value}
         if not isinstance(value, dict):
             return value
-        return {key.strip().lower(): item for key, item in value.items() if item is not None}
+        given = {key.strip().lower(): item for key, item in value.items() if item is not None}
+        for key, meant in _MISPLACED.items():
+            if key in given and key not in cls.model_fields:
+                warn(f"The key `{key}` is ignored here. Give `{meant}` on each claim.")
+        return given
 
 
 class _ClaimRecord(_Record):
     text: str
-    parents: list[StrictInt] | None = None
+    parents: list[Annotated[int, BeforeValidator(_not_a_flag)]] | None = None
     label: Annotated[bool | None, BeforeValidator(read_label)] = None
     features: dict[str, float] = {}
 
@@ -54,11 +67,13 @@ def from_record(value: dict[str, Any]) -> Answer:
     if record.format_version > FORMAT_VERSION:
         raise ClaimSieveError(f"format version {record.format_version} needs a newer ClaimSieve")
     details = {key: item for key, item in record if key not in {"format_version", "claims"}}
+    details["group"] = (record.group or "").strip() or None
     if record.claims is None:
         if record.text is None:
             raise ClaimSieveError("an answer needs `claims` or `text`")
         split = Answer.from_text(record.question, record.text)
-        return replace(split, **details | {"edges_inferred": True})
+        details["edges_inferred"] = True
+        return replace(split, **details)
     claims = (Claim(c.text, tuple(c.parents or ()), c.label, c.features) for c in record.claims)
     answer = Answer(claims=tuple(claims), **details)
     given = not record.claims or any(claim.parents is not None for claim in record.claims)

@@ -1,6 +1,7 @@
 """Any readable file as answers."""
 
 import itertools
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from claimsieve.data.native import from_record
 from claimsieve.data.sheets import TABLE_SUFFIXES, read_sheet
 from claimsieve.data.sources import json_values, located
 from claimsieve.data.tables import Columns, guess_columns, table_records
-from claimsieve.errors import ClaimSieveError
+from claimsieve.errors import ClaimSieveError, warn
 
 
 def placed_answers(path: Path, columns: Columns | None = None) -> Iterator[tuple[str, Answer]]:
@@ -45,4 +46,13 @@ def read_dataset(path: Path, columns: Columns | None = None) -> Dataset:
             )
         first_seen[answer.id] = place
         answers.append(answer)
+    _warn_of_lookalikes(path, {answer.group for answer in answers if answer.group})
     return Dataset(tuple(answers), path.stem)
+
+
+def _warn_of_lookalikes(path: Path, groups: set[str]) -> None:
+    spellings: dict[str, str] = {}
+    for group in sorted(groups):
+        plain = unicodedata.normalize("NFKC", group).casefold().strip(". ")
+        if (other := spellings.setdefault(plain, group)) != group:
+            warn(f"{path}: {other!r} and {group!r} count as two groups. Spell them alike if one.")

@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,6 +85,9 @@ def _read_workbook(path: Path, known: set[str]) -> list[Row]:
             if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
                 raise ValueError("it unpacks to more than 2 GB")
         book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+        for tab in book.worksheets:
+            # Some programs state a wrong size, which would silently cut rows off.
+            tab.reset_dimensions()
         tabs = {
             tab.title: [
                 (number, ["" if cell is None else str(cell) for cell in cells])
@@ -113,13 +117,13 @@ def read_sheet(path: Path, named: Iterable[str] = ()) -> Sheet:
         raise ClaimSieveError(f"{path}: the file is empty.")
     top = max(range(len(rows[:_HEADER_WITHIN])), key=lambda row: _header_fit(rows[row][1], known))
     header = rows[top][1]
-    names = [folded(name) for name in header if name]
-    if twice := next((name for name in names if names.count(name) > 1), None):
+    names = Counter(map(folded, header))
+    if twice := next((name for name, count in names.items() if name and count > 1), None):
         raise ClaimSieveError(f"{path}, line {rows[top][0]}: two columns are named {twice!r}.")
     body = [row for row in rows[top + 1 :] if row[1] != header]
     width = max(position + 1 for position, name in enumerate(header) if name)
-    for line, cells in body:
-        ends_early = not is_workbook and line == body[-1][0] and len(cells) < width
+    for line, cells in [] if is_workbook else body:
+        ends_early = line == body[-1][0] and len(cells) < width
         if ends_early or any(cells[len(header) :]):
             cause = (
                 "The file looks cut off" if ends_early else "Quote cells that hold the separator"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from claimsieve.data.answers import check_answer_size
 from claimsieve.data.cells import decimal_mark, looks_numeric, read_label, read_number
 from claimsieve.data.sheets import HEADERS, Sheet, folded
 from claimsieve.data.sources import located
@@ -141,9 +142,12 @@ def _claims(sheet: Sheet, rows: list[_Row], has_edges: bool) -> Iterator[dict[st
 def _whole_answer(sheet: Sheet, row: _Row) -> dict[str, Any]:
     with located(sheet.path, f"line {row.line}"):
         label = read_label(row["label"])
+        check_answer_size([row["answer"]])
     if label is None:
         return {"text": row["answer"]}
-    claims = [{"text": text, "label": label or None} for text in split_claims(row["answer"])]
+    claims: list[dict[str, Any]] = [
+        {"text": text, "label": label or None} for text in split_claims(row["answer"])
+    ]
     if claims and not label:
         # Leaving these answers unlabelled would calibrate on correct answers only.
         claims[-1]["label"] = False

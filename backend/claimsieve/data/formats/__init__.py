@@ -38,6 +38,7 @@ def native_records(value: object) -> list[Record]:
             except (LookupError, TypeError, ValueError, AttributeError) as error:
                 name = read.__module__.rpartition(".")[2]
                 raise ClaimSieveError(
-                    f"this looks like the {name} format, but a field is missing or malformed: {error}"
+                    f"this looks like the {name} format, but a field is missing or "
+                    f"malformed: {error}"
                 ) from None
     return [value]

@@ -8,6 +8,8 @@ from claimsieve.data.answers import first_error_labels
 
 def read(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
     steps, first_error = record["steps"], record["label"]
+    if not isinstance(steps, list):
+        raise TypeError("`steps` must be a list")
     labels = first_error_labels(len(steps), None if first_error == -1 else first_error)
     yield {
         "id": record.get("id"),

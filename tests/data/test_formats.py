@@ -1,0 +1,65 @@
+import pytest
+
+from claimsieve.errors import ClaimSieveError
+from tests.data.records import LEAK, RECORDS
+
+CHAIN = [(), (0,), (1,)]
+EXPECTED = {
+    "native": ([True, False], CHAIN[:2]),
+    "champ": ([True, False, None], CHAIN),
+    "coherent": ([True, False], [(1,), ()]),
+    "conformal": ([True, False], [(), ()]),
+    "felm": ([True, False], CHAIN[:2]),
+    "parc": ([True, False], CHAIN[:2]),
+    "processbench": ([True, False, None], CHAIN),
+    "gsm8k": ([None, None], CHAIN[:2]),
+    "chat": ([None, None], CHAIN[:2]),
+}
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_each_format_gives_its_claims_and_leaks_nothing(read, name):
+    answer, (labels, parents) = read([RECORDS[name]])[0], EXPECTED[name]
+    assert answer.question == "Add."
+    assert [claim.text for claim in answer.claims] == ["One.", "Two.", "Three."][: len(labels)]
+    assert [claim.label for claim in answer.claims] == labels
+    assert [claim.parents for claim in answer.claims] == parents
+    assert LEAK not in repr(answer)
+
+
+def test_samples_and_features_are_only_the_honest_ones(read):
+    champ, conformal, *gsm8k = read([RECORDS[name] for name in ("champ", "conformal", "gsm8k")])
+    assert champ.samples == ("Another.",)
+    assert [claim.features for claim in conformal.claims] == [{"frequency": 4}, {"frequency": -2}]
+    assert [len(answer.samples) for answer in gsm8k] == [3] * 4
+
+
+def test_each_chat_reply_answers_what_the_user_wrote_since_the_last(read):
+    turns = [
+        ("user", "I have 3."),
+        ("user", "Double it."),
+        ("assistant", ["It is", "6"]),
+        ("user", "Again."),
+        ("assistant", "12"),
+    ]
+    messages = [{"role": role, "content": content} for role, content in turns]
+    answers = read([{"id": "c", "model": "m", "messages": messages}])
+    assert [(a.id, a.question, a.text, a.origin.model.name) for a in answers] == [
+        ("c-1", "I have 3.\nDouble it.", "It is\n6", "m"),
+        ("c-2", "Again.", "12", "m"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("chat", {"messages": []}, "no user message followed by"),
+        ("felm", {"labels": [True]}, "looks like the felm format"),
+        ("processbench", {"label": 3}, "first error is at 3, but there are 3 steps"),
+        ("processbench", {"steps": "One. Two."}, "`steps` must be a list"),
+        ("conformal", {"claims": [{"subclaim": "c", "annotation": "?"}]}, "is not a label"),
+    ],
+)
+def test_a_damaged_record_is_refused(read, name, change, cause):
+    with pytest.raises(ClaimSieveError, match=rf"in\.jsonl, line 1: .*{cause}"):
+        read([RECORDS[name] | change])
