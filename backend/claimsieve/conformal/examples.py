@@ -49,7 +49,7 @@ class Examples:
     @cached_property
     def reachable(self) -> Bools:
         """True with no bad ancestor: what a perfect scorer keeps."""
-        return self.graphs.closed(self.bad.astype(float)) == 0
+        return np.asarray(self.graphs.closed(self.bad.astype(float)) == 0)
 
     def select(self, features: Sequence[str]) -> "Examples":
         return replace(self, table=self.table.select(features))

@@ -159,7 +159,8 @@ def too_few_message(alpha: float, promise: Promise, pool: str = "") -> str:
     where = f" in the group {pool!r}" if pool else ""
     return (
         f"α = {alpha:g}{sure} needs calibration answers to at least "
-        f"{questions_needed(alpha, promise.confidence)} questions{where}. With fewer, nothing is kept."
+        f"{questions_needed(alpha, promise.confidence)} questions{where}. "
+        "With fewer, nothing is kept."
     )
 
 

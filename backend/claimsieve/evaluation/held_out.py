@@ -43,7 +43,7 @@ class HeldOut:
     def draws(
         self, count: int, share: float, seed: Sequence[int], at_most: int | None = None
     ) -> Iterator[tuple[Bools, Bools]]:
-        """(calibration, test) masks. `at_most` shrinks the calibration and leaves the test alone."""
+        """(calibration, test) masks. `at_most` shrinks the calibration, but not the test."""
         size = share_of(count_questions(self.examples.questions), share)
         for draw in range(count):
             ranks = shuffled_ranks(self.examples.questions, [*seed, draw + 1])

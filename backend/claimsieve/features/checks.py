@@ -47,7 +47,7 @@ FAMILY = Family(
         "solution_changed": "A linear equation has another solution than the one before",
         "fraction_appears": "Introduces a fraction where the question has whole numbers",
         "negative_result": "A result is negative",
-        "answer_ends_in_fraction": "The final number is a fraction, though the question's are whole",
+        "answer_ends_in_fraction": "The final number is a fraction, unlike the question's",
     },
     _compute,
 )

@@ -52,7 +52,7 @@ def _compute(evidence: Evidence) -> Iterator[dict[str, float]]:
 
 FAMILY = Family(
     {
-        "inference_gap_size": "Numbers that come from nowhere: not given, not earlier, not a result (log)",
+        "inference_gap_size": "Numbers from nowhere: not given, earlier or a result (log)",
         "new_terms": "Words that neither the question nor an earlier claim has (log)",
         "has_missing_dependencies": "Uses an earlier number that none of its parents holds",
         "coherent_to_ancestors": "Share of its words found in its parents or the question",

@@ -16,9 +16,8 @@ from claimsieve.text.words import share_in, terms
 _TOKEN = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+|[-+*/=^<>≤≥!]")
 _SPELLING = re.compile(r"\\(?:cdot|times|left|right)|\*")
 _SENTENCE_END = re.compile(r"\n+|(?<=\.)\s+(?=[A-Z])")
-_CLOSING_WORDS = frozenset(
-    "therefore thus so hence the is are of there that to answer final boxed".split()
-)
+_CLOSING = "therefore thus so hence the is are of there that to answer final boxed"
+_CLOSING_WORDS = frozenset(_CLOSING.split())
 _MOSTLY = 0.6
 
 

@@ -11,11 +11,13 @@ from claimsieve.text.words import share_in
 _CUES = {
     name: re.compile(pattern, re.I)
     for name, pattern in {
-        "plans": r"\b(?:to (?:find|solve|determine|calculate)|let'?s|we (?:need|will|can use|want)|need to)\b",
+        "plans": r"\b(?:to (?:find|solve|determine|calculate)|let'?s|"
+        r"we (?:need|will|can use|want)|need to)\b",
         "defines": r"\b(?:let \S+ (?:be|=)|denote|define|represents?|formula|states that)",
         "concludes": r"\b(?:therefore|thus|hence|so|answer is|in total|finally)\b|\\boxed",
         "argues": r"\b(?:since|because|must|implies|means|only|cannot|always|never|any|all)\b",
-        "hedges": r"\b(?:however|but|assum\w+|might|may|seems?|likely|approximately|about|mistake|sorry|not)\b",
+        "hedges": r"\b(?:however|but|assum\w+|might|may|seems?|likely|"
+        r"approximately|about|mistake|sorry|not)\b",
     }.items()
 }
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+")

@@ -26,6 +26,11 @@ class ClaimTable:
     graphs: Graphs
     tie_breaks: Floats
 
+    @classmethod
+    def of(cls, answers: Sequence[Answer], names: Sequence[str], values: Floats) -> "ClaimTable":
+        tie_breaks = np.array([unit_hash(answer.content_key) for answer in answers])
+        return cls(tuple(names), values, Graphs.of(answers), tie_breaks)
+
     def columns(self, names: Sequence[str]) -> Floats:
         return self.values[:, [self.names.index(name) for name in names]].astype(np.float64)
 

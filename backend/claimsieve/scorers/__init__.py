@@ -7,4 +7,6 @@ from pydantic import Field
 from claimsieve.scorers.learned import LearnedScorer
 from claimsieve.scorers.single import FeatureScorer
 
+__all__ = ["FeatureScorer", "LearnedScorer", "Scorer"]
+
 Scorer = Annotated[FeatureScorer | LearnedScorer, Field(discriminator="kind")]

@@ -24,4 +24,4 @@ def lookahead_risks(log_odds: Floats, graphs: Graphs, first_claim_bonus: float) 
     run_gain = np.maximum(total_gain[ends] - total_gain[starts], 0) + gain[starts]
     best = np.full(len(hazard), np.inf)
     np.minimum.at(best, starts, (run_cost + 1e-12) / (run_gain + 1e-12))
-    return np.log(best)
+    return np.asarray(np.log(best))

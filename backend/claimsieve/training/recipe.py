@@ -1,5 +1,6 @@
 """Everything that decides how a scorer is trained, apart from the data and α."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -30,7 +31,8 @@ class Recipe:
             _check_choice("method", self.method, [*METHODS, "cf:FEATURE"])
         _check_choice("goal", self.goal, list(GOALS))
         _check_choice("ancestor weighting", self.ancestor_weights, ANCESTOR_WEIGHTS)
-        if min(self.temperature, self.rank_window, self.steps) <= 0 or self.seed < 0:
+        sizes = (self.temperature, self.rank_window, self.steps)
+        if not all(0 < size < math.inf for size in sizes) or self.seed < 0:
             raise ClaimSieveError(
                 "Temperatures and steps must be positive, and the seed 0 or more."
             )
@@ -38,6 +40,11 @@ class Recipe:
     @property
     def answer_reward(self) -> float:
         return GOALS[self.goal]
+
+    @property
+    def useful_jobs(self) -> int:
+        """For joblib. Quick methods are done before other processes would have started."""
+        return -1 if self.method in ("auto", *RELAXED) else 1
 
     @property
     def depends_on_alpha(self) -> bool:

@@ -51,7 +51,8 @@ def _segment_logsumexp(values: Tensor, segments: Tensor, count: int) -> Tensor:
 
 def soft_threshold(scores: Tensor, alphas: Tensor, rank_window: float) -> Tensor:
     """[α]: the sorted scores under a Gaussian window around rank ⌊α(n + 1)⌋."""
-    ranks = torch.floor(alphas * (len(scores) + 1) + 1e-6).clamp_min(1)
+    # The slack is relative, as the rounding of α in single precision is.
+    ranks = torch.floor(alphas * (len(scores) + 1) * (1 + 1e-6)).clamp_min(1)
     distances = torch.arange(1, len(scores) + 1, device=scores.device) - ranks[:, None]
     return torch.softmax(-0.5 * (distances / rank_window) ** 2, dim=1) @ scores.sort().values
 

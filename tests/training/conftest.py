@@ -1,0 +1,11 @@
+import pytest
+
+from claimsieve.conformal.examples import Examples
+from claimsieve.features.table import featurise
+from tests.synthetic import synthetic_answers
+
+
+@pytest.fixture(scope="session")
+def examples():
+    answers = synthetic_answers(300, seed=0)
+    return Examples.of(answers, featurise(answers, ["frequency", "signal", "depth", "in_degree"]))
