@@ -19,7 +19,7 @@ class _ReservedLayer(DynamicLayer):
     """A key-value cache written in place. The stock one copies itself for every token."""
 
     def __init__(self, filled: DynamicLayer, rows: Tensor, room: int) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.is_initialized = True
         self.length = filled.get_seq_length()
         self.buffers = []

@@ -12,7 +12,8 @@ from transformers import (
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
-from transformers.utils import cached_file, logging
+from transformers.utils import logging
+from transformers.utils.hub import cached_file
 
 from claimsieve.data.origin import ModelId
 from claimsieve.errors import ClaimSieveError
@@ -109,10 +110,10 @@ class LocalModel:
 
     def encode_prompt(self, prompt: str) -> list[int]:
         if not self.tokenizer.chat_template:
-            return self.tokenizer.encode(f"{prompt}\n")
+            return list(self.tokenizer.encode(f"{prompt}\n"))
         turn = [{"role": "user", "content": prompt}]
         text = self.tokenizer.apply_chat_template(turn, add_generation_prompt=True, tokenize=False)
-        return self.tokenizer.encode(str(text), add_special_tokens=False)
+        return list(self.tokenizer.encode(str(text), add_special_tokens=False))
 
     def stop_tokens(self) -> set[int]:
         configured = self.network.generation_config.eos_token_id

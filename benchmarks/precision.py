@@ -1,0 +1,91 @@
+"""What a lower precision does to a model's predictions and answers, against float32.
+
+python benchmarks/precision.py [--model ID] [--precision P] [--problems N]
+"""
+
+import argparse
+import gc
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from claimsieve.models.decoding import decode
+from claimsieve.models.interface import DEFAULT_MODEL, Sampling
+from claimsieve.models.local import PRECISIONS, LocalModel
+from claimsieve.models.prompts import ANSWER, answer_prompt
+from claimsieve.study.problems import draw_problem
+from claimsieve.text.numbers import final_number
+
+Tokens = Sequence[list[int]]
+
+
+@torch.inference_mode()
+def predictions(model: LocalModel, prompts: Tokens, replies: Tokens) -> list[Tensor]:
+    """For each reply, [tokens, vocabulary]: log-probabilities given the text before each token."""
+    found = []
+    for prompt, reply in zip(prompts, replies, strict=False):
+        ids = torch.tensor([prompt + reply[:-1]], device=model.device)
+        logits = model.network(ids, logits_to_keep=len(reply), use_cache=False).logits[0]
+        found.append(logits.float().log_softmax(dim=-1).cpu())
+    return found
+
+
+def report_predictions(exact: Sequence[Tensor], rounded: Sequence[Tensor]) -> None:
+    pairs = list(zip(exact, rounded, strict=True))
+    divergence = torch.cat([(p.exp() * (p - q)).sum(dim=-1) for p, q in pairs])
+    agrees = torch.cat([p.argmax(dim=-1) == q.argmax(dim=-1) for p, q in pairs])
+    print(f"| tokens compared | {len(agrees)} |")
+    print(f"| mean KL from float32, nats | {divergence.mean():.4f} |")
+    print(f"| 99th percentile of KL | {divergence.quantile(0.99):.4f} |")
+    print(f"| same top token | {agrees.float().mean():.1%} |")
+
+
+def report_answers(exact: Sequence[str], rounded: Sequence[str], results: Sequence[float]) -> None:
+    before, after = ([final_number(text) for text in texts] for texts in (exact, rounded))
+    outcomes = [(a == r, b == r) for a, b, r in zip(before, after, results, strict=True)]
+    counts = {
+        "greedy answers whose text changed": sum(map(str.__ne__, exact, rounded)),
+        "whose final number changed": sum(a != b for a, b in zip(before, after, strict=True)),
+        "right in float32": sum(was for was, _ in outcomes),
+        "right at the lower precision": sum(now for _, now in outcomes),
+        "right turned wrong": outcomes.count((True, False)),
+        "wrong turned right": outcomes.count((False, True)),
+    }
+    for name, count in counts.items():
+        print(f"| {name} | {count} of {len(results)} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--precision", default="int8", choices=PRECISIONS)
+    parser.add_argument("--problems", type=int, default=16)
+    parser.add_argument("--compared", type=int, default=6, help="answers compared token by token")
+    parser.add_argument("--max-tokens", type=int, default=Sampling().max_tokens)
+    options = parser.parse_args()
+
+    greedy = Sampling(samples=0, max_tokens=options.max_tokens)
+    problems = [draw_problem(1, number) for number in range(options.problems)]
+    model = LocalModel(options.model, "float32")
+    prompts = [model.encode_prompt(answer_prompt(ANSWER, each.question)) for each in problems]
+    exact = decode(model.network, prompts, greedy, model.stop_tokens())
+    expected = predictions(model, prompts, exact[: options.compared])
+
+    # Both precisions at once may not fit in memory.
+    model = LocalModel(options.model, options.precision)
+    gc.collect()
+    stops = model.stop_tokens()
+    rounded = decode(model.network, prompts, greedy, stops)
+    print(f"{model.id} against float32\n\n| measure | value |\n|---|---|")
+    report_predictions(expected, predictions(model, prompts, exact[: options.compared]))
+    before, after = (
+        model.tokenizer.batch_decode(rows, skip_special_tokens=True) for rows in (exact, rounded)
+    )
+    report_answers(before, after, [float(problem.result) for problem in problems])
+    cut_off = [sum(row[-1] not in stops for row in rows) for rows in (exact, rounded)]
+    print(f"| cut off, in float32 and at the lower precision | {cut_off[0]} and {cut_off[1]} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,114 @@
+"""Sampling speed against transformers' `generate`, as ratios within one run.
+
+    python benchmarks/sampling.py [--model ID] [--questions N] [--samples K] [--max-tokens N]
+
+Speed counts the tokens of the answers, never padding, and includes reading the prompts.
+"""
+
+import argparse
+import gc
+import sys
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import torch
+from transformers import GenerationMixin
+
+from claimsieve.models.decoding import decode
+from claimsieve.models.interface import DEFAULT_MODEL, Sampling
+from claimsieve.models.local import LocalModel
+from claimsieve.models.prompts import ANSWER, answer_prompt
+from claimsieve.study.problems import draw_problem
+
+OVER_LOOP, OVER_BATCH = 8.0, 1.3
+
+
+def ours(model: LocalModel, prompts: Sequence[list[int]], sampling: Sampling) -> int:
+    return sum(map(len, decode(model.network, prompts, sampling, model.stop_tokens())))
+
+
+def generate(model: LocalModel, prompts: Sequence[list[int]], sampling: Sampling) -> int:
+    """One call with as many rows as ours. It has one temperature, so its answer is sampled too."""
+    assert isinstance(model.network, GenerationMixin)
+    stops, width = model.stop_tokens(), max(map(len, prompts))
+    ids = [[0] * (width - len(prompt)) + prompt for prompt in prompts]
+    mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts]
+    torch.manual_seed(sampling.seed)
+    with torch.inference_mode():
+        rows = model.network.generate(
+            torch.tensor(ids, device=model.device),
+            attention_mask=torch.tensor(mask, device=model.device),
+            do_sample=True,
+            temperature=sampling.sample_temperature,
+            top_k=50,
+            top_p=1.0,
+            num_return_sequences=len(sampling.temperatures),
+            max_new_tokens=sampling.max_tokens,
+            eos_token_id=sorted(stops),
+            pad_token_id=min(stops),
+        )[:, width:].tolist()
+    return sum(next((n for n, t in enumerate(row, 1) if t in stops), len(row)) for row in rows)
+
+
+def loop(model: LocalModel, prompts: Sequence[list[int]], max_tokens: int, seconds: float) -> int:
+    """Whole answers, one at a time, until the time is up. More would not change its speed."""
+    tokens, deadline = 0, time.perf_counter() + seconds
+    for prompt in prompts:
+        tokens += generate(model, [prompt], Sampling(samples=0, max_tokens=max_tokens))
+        if time.perf_counter() > deadline:
+            break
+    return tokens
+
+
+def speed(name: str, write: Callable[[], int]) -> float:
+    start = time.perf_counter()
+    tokens, seconds = write(), time.perf_counter() - start
+    print(f"| {name} | {tokens} | {seconds:.1f} | {tokens / seconds:.1f} |", flush=True)
+    return tokens / seconds
+
+
+def warmed(model: LocalModel, prompts: Sequence[list[int]]) -> LocalModel:
+    for write in (ours, generate):
+        write(model, [prompts[0][:8]], Sampling(samples=0, max_tokens=2))
+    return model
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--questions", type=int, default=6)
+    parser.add_argument("--samples", type=int, default=3)
+    parser.add_argument("--max-tokens", type=int, default=Sampling().max_tokens)
+    parser.add_argument("--loop-seconds", type=float, default=20)
+    options = parser.parse_args()
+
+    sampling = Sampling(samples=options.samples, max_tokens=options.max_tokens)
+    model = LocalModel(options.model)
+    questions = [draw_problem(1, number).question for number in range(options.questions)]
+    prompts = [model.encode_prompt(answer_prompt(ANSWER, question)) for question in questions]
+    print(
+        f"{model.id} on {model.device}, {torch.get_num_threads()} threads: {len(prompts)} "
+        f"questions × {options.samples + 1} answers of at most {options.max_tokens} tokens\n"
+    )
+    print("| sampler | tokens | seconds | tokens a second |\n|---|---|---|---|")
+    warmed(model, prompts)
+    own = speed(f"ClaimSieve, {model.precision}", partial(ours, model, prompts, sampling))
+    batched = speed(
+        f"batched generate, {model.precision}", partial(generate, model, prompts, sampling)
+    )
+    # Both precisions at once may not fit in memory.
+    del model
+    gc.collect()
+    plain = warmed(LocalModel(options.model, "float32"), prompts)
+    single = speed(
+        "generate one at a time, float32",
+        partial(loop, plain, prompts, options.max_tokens, options.loop_seconds),
+    )
+    print(f"\n{own / single:.1f} times the loop (target {OVER_LOOP:g})")
+    print(f"{own / batched:.2f} times batched generate (target {OVER_BATCH:g})")
+    return 0 if own >= OVER_LOOP * single and own >= OVER_BATCH * batched else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
