@@ -1,0 +1,23 @@
+"""Keep the part of a language model's reasoning that you can trust, with a guarantee.
+
+The names below are the whole public interface. Everything else may change between releases.
+"""
+
+from claimsieve.api import evaluate, fit, load
+from claimsieve.conformal.filter import ClaimFilter
+from claimsieve.conformal.result import FilterResult
+from claimsieve.data.answers import Answer, Claim, Dataset
+from claimsieve.errors import ClaimSieveError, ClaimSieveWarning
+
+__all__ = [
+    "Answer",
+    "Claim",
+    "ClaimFilter",
+    "ClaimSieveError",
+    "ClaimSieveWarning",
+    "Dataset",
+    "FilterResult",
+    "evaluate",
+    "fit",
+    "load",
+]

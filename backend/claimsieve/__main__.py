@@ -1,0 +1,4 @@
+from claimsieve.cli.main import main
+
+if __name__ == "__main__":
+    main()

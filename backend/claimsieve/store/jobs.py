@@ -1,0 +1,125 @@
+"""Long work in a process of its own, so that it outlives a page and can be cancelled."""
+
+import contextlib
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import psutil
+from filelock import FileLock
+from pydantic import BaseModel, JsonValue, ValidationError
+
+from claimsieve.store.files import write_text
+from claimsieve.store.home import derived
+
+State = Literal["new", "running", "failed", "cancelled", "interrupted"]
+
+
+class Progress(BaseModel):
+    message: str = "Starting"
+    done: int = 0
+    total: int = 0
+    seconds_left: float | None = None
+    detail: JsonValue = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """A folder that holds the request, the progress and the id of the process."""
+
+    key: str
+
+    @property
+    def folder(self) -> Path:
+        return derived("jobs") / self.key
+
+    def start(self, worker: str, request: str) -> None:
+        """Run `python -m worker KEY`, unless this job is already running."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder.with_suffix(".lock")):
+            if self._process():
+                return
+            (self.folder / "cancelled").unlink(missing_ok=True)
+            write_text(self.folder / "request.json", request)
+            self.report(Progress())
+            with (self.folder / "log.txt").open("wb") as log:
+                process = psutil.Popen(
+                    [sys.executable, "-m", worker, self.key],
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,
+                )
+            write_text(self.folder / "process", f"{process.pid} {process.create_time()}")
+
+    def request(self) -> str:
+        return (self.folder / "request.json").read_text(encoding="utf-8")
+
+    def report(self, progress: Progress) -> None:
+        write_text(self.folder / "progress.json", progress.model_dump_json())
+
+    def progress(self) -> Progress:
+        try:
+            return Progress.model_validate_json((self.folder / "progress.json").read_bytes())
+        except (OSError, ValidationError):
+            return Progress()
+
+    def state(self) -> State:
+        if self._process():
+            return "running"
+        if (self.folder / "cancelled").exists():
+            return "cancelled"
+        if self.progress().error:
+            return "failed"
+        return "interrupted" if (self.folder / "process").exists() else "new"
+
+    def cancel(self) -> None:
+        if process := self._process():
+            (self.folder / "cancelled").touch()
+            with contextlib.suppress(psutil.NoSuchProcess):
+                for member in [*process.children(recursive=True), process]:
+                    with contextlib.suppress(psutil.NoSuchProcess):
+                        member.kill()
+                process.wait(10)
+
+    def forget(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _process(self) -> psutil.Process | None:
+        """Process ids are reused, so the start time must match too."""
+        try:
+            pid, started = (self.folder / "process").read_text().split()
+            process = psutil.Process(int(pid))
+            is_ours = abs(process.create_time() - float(started)) < 1
+            return process if is_ours and process.status() != psutil.STATUS_ZOMBIE else None
+        except (OSError, ValueError, psutil.Error):
+            return None
+
+
+class Reporter:
+    """Writes a job's progress a few times a second, with an estimate of the time left."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.message, self.written = job, "", 0.0
+        self.began, self.done_before = 0.0, 0
+
+    def __call__(
+        self, message: str, done: int = 0, total: int = 0, detail: JsonValue = None
+    ) -> None:
+        now = time.monotonic()
+        if message != self.message:
+            self.message, self.began, self.done_before = message, now, done
+        elif now - self.written < 0.2 and not 0 < total == done:
+            return
+        left = None
+        if done > self.done_before:
+            left = (now - self.began) / (done - self.done_before) * (total - done)
+        self.written = now
+        self.job.report(
+            Progress(message=message, done=done, total=total, seconds_left=left, detail=detail)
+        )

@@ -1,0 +1,117 @@
+"""Every labelling action, appended to SQLite. Nothing is ever overwritten."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from claimsieve.errors import ClaimSieveError
+from claimsieve.store.home import owned
+
+FORMAT_VERSION = 1
+ORIGINAL = 0
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS edits (
+    revision INTEGER PRIMARY KEY AUTOINCREMENT,
+    answer_id TEXT NOT NULL,
+    action TEXT NOT NULL,
+    answer TEXT,               -- a native line; NULL is the answer as imported
+    undo_to INTEGER NOT NULL,  -- the revision that undo restores; 0 is the answer as imported
+    made_at TEXT NOT NULL
+)"""
+
+
+class EditConflict(ClaimSieveError):
+    """Someone else changed the answer after it was shown."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    revision: int
+    answer_id: str
+    action: str
+    answer: str | None
+    undo_to: int
+    made_at: str
+
+
+@dataclass(frozen=True)
+class LabelStore:
+    dataset: str
+
+    def latest(self) -> dict[str, Edit]:
+        newest = "SELECT MAX(revision) FROM edits GROUP BY answer_id"
+        return {edit.answer_id: edit for edit in self._select(f"revision IN ({newest})")}
+
+    def history(self, answer_id: str) -> list[Edit]:
+        return self._select("answer_id = ?", answer_id)
+
+    def revision(self) -> int:
+        newest = self._select("revision = (SELECT MAX(revision) FROM edits)")
+        return newest[0].revision if newest else ORIGINAL
+
+    def save(self, answer_id: str, seen: int, action: str, answer: str) -> int:
+        """Store the new state, provided that the answer is still at the revision `seen`."""
+        with self._editing(answer_id, seen) as database:
+            return _append(database, answer_id, action, answer, seen)
+
+    def undo(self, answer_id: str, seen: int) -> int:
+        with self._editing(answer_id, seen) as database:
+            earlier = database.execute(
+                "SELECT answer, undo_to FROM edits WHERE revision = "
+                "(SELECT undo_to FROM edits WHERE revision = ?)",
+                [seen],
+            ).fetchone()
+            answer, undo_to = earlier or (None, ORIGINAL)
+            return _append(database, answer_id, "undo", answer, undo_to)
+
+    def _select(self, condition: str, *values: str) -> list[Edit]:
+        if not (owned("labels") / f"{self.dataset}.sqlite").exists():
+            return []
+        with self._open() as database:
+            rows = database.execute(
+                f"SELECT * FROM edits WHERE {condition} ORDER BY revision", values
+            )
+            return [Edit(*row) for row in rows]
+
+    @contextmanager
+    def _editing(self, answer_id: str, seen: int) -> Iterator[sqlite3.Connection]:
+        with self._open() as database, database:
+            database.execute("BEGIN IMMEDIATE")
+            query = "SELECT MAX(revision) FROM edits WHERE answer_id = ?"
+            if (database.execute(query, [answer_id]).fetchone()[0] or ORIGINAL) != seen:
+                raise EditConflict(
+                    "This answer was changed elsewhere, so your action was not applied. "
+                    "Its latest version is shown."
+                )
+            yield database
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        path = owned("labels") / f"{self.dataset}.sqlite"
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as database:
+                (version,) = database.execute("PRAGMA user_version").fetchone()
+                if version > FORMAT_VERSION:
+                    raise ClaimSieveError(f"{path}: format {version} needs a newer ClaimSieve.")
+                if version == 0:
+                    database.execute(_SCHEMA)
+                    database.execute("CREATE INDEX IF NOT EXISTS by_answer ON edits (answer_id)")
+                    database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+                yield database
+        except (sqlite3.Error, OSError) as error:
+            raise ClaimSieveError(f"{path}: {error}. Nothing was changed.") from error
+
+
+def _append(
+    database: sqlite3.Connection, answer_id: str, action: str, answer: str | None, undo_to: int
+) -> int:
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    row = [answer_id, action, answer, undo_to, now]
+    return (
+        database.execute("INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
+        or ORIGINAL
+    )

@@ -1,0 +1,39 @@
+"""Choosing a model, and seeing what it costs before it loads."""
+
+from datetime import datetime
+
+import streamlit as st
+
+from claimsieve.models.choice import ModelChoice
+from claimsieve.ui.text import notice
+from claimsieve.ui.waiting import awaited
+from claimsieve.workflows.asking import Inspect
+
+
+def choose_model(default: str) -> ModelChoice:
+    name = st.text_input(
+        "Model", default, help="A Hugging Face id, a folder, or the name on the server."
+    )
+    server = st.text_input(
+        "Server address (optional)",
+        placeholder="http://localhost:8000/v1",
+        help="Any OpenAI-compatible endpoint. Its key comes from CLAIMSIEVE_API_KEY, and is never shown.",
+    )
+    return ModelChoice(name.strip() or default, server.strip() or None)
+
+
+def show_model_facts(choice: ModelChoice, role: str) -> bool:
+    """Whether the facts are on the page yet."""
+    # Asked again each day, as a model may have been downloaded since.
+    facts = awaited(
+        Inspect(choice=choice, visit=f"{datetime.now():%F}"), "Nothing is loaded until you ask."
+    )
+    if facts is not None:
+        size = f"{facts.download_bytes / 1e9:.1f} GB" if facts.download_bytes else "size unknown"
+        download = (
+            "nothing to download"
+            if choice.server
+            else f"{size}, {'already here' if facts.is_downloaded else 'downloaded on first use'}"
+        )
+        notice(f"{role}: {facts.name} on {facts.device}, {facts.precision}; {download}.", "quiet")
+    return facts is not None

@@ -1,0 +1,75 @@
+"""Stored results, loaded once and shared by all browser tabs."""
+
+from dataclasses import dataclass, replace
+
+import streamlit as st
+
+from claimsieve.conformal.calibration import questions_needed
+from claimsieve.conformal.filter import too_few_message
+from claimsieve.data.catalogue import CATALOGUE
+from claimsieve.evaluation.analysis import Analysis, TrainedSplit
+from claimsieve.training.recipe import Recipe
+from claimsieve.ui.sidebar import is_read_only, settings
+from claimsieve.ui.text import data_notes, notice
+from claimsieve.ui.waiting import awaited, was_started
+from claimsieve.views.browsing import Index
+from claimsieve.workflows.analysing import Analyse
+from claimsieve.workflows.datasets import Source
+from claimsieve.workflows.preparing import Prepared, prepare
+
+
+@dataclass(frozen=True)
+class Results:
+    prepared: Prepared
+    index: Index
+    analysis: Analysis
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _prepared(source: Source) -> tuple[Prepared, Index]:
+    prepared = prepare(source)
+    return prepared, Index.of(prepared.answers)
+
+
+@st.cache_resource(max_entries=16, show_spinner=False)
+def _analysis(key: str, _source: Source, _trained: list[TrainedSplit]) -> Analysis:
+    return Analysis(_prepared(_source)[0].examples, _trained)
+
+
+def analysis_of(recipe: Recipe) -> Analysis | None:
+    """None while it trains, or if it cannot be had. Either way the page says so."""
+    task = Analyse(source=settings().source, recipe=recipe)
+    title = f"Training {recipe.method} on {task.source.data}. This happens once: moving α never retrains."
+    trained = awaited(task, title)
+    return None if trained is None else _analysis(task.job.key, task.source, trained)
+
+
+def analysis_of_method(method: str) -> Analysis | None:
+    return analysis_of(replace(settings().recipe, method=method))
+
+
+def _ask_before_downloading(task: Analyse) -> None:
+    entry = CATALOGUE.get(task.source.data)
+    if entry and not entry.is_at_hand and not is_read_only() and not was_started(task):
+        notice(
+            f"This dataset is not on this machine yet. Source: {entry.source}. Licence: {entry.licence}."
+        )
+        st.button("Download it", type="primary", on_click=task.start)
+        st.stop()
+
+
+def current_results() -> Results:
+    """For the sidebar's dataset and method. The page ends here until they are ready."""
+    chosen = settings()
+    _ask_before_downloading(Analyse(source=chosen.source, recipe=chosen.recipe))
+    if (analysis := analysis_of(chosen.recipe)) is None:
+        st.stop()
+    prepared, index = _prepared(chosen.source)
+    data_notes(prepared)
+    if (have := analysis.calibration_questions) < questions_needed(
+        chosen.alpha, chosen.promise.confidence
+    ):
+        notice(
+            f"{too_few_message(chosen.alpha, chosen.promise)} These splits have {have}.", "warning"
+        )
+    return Results(prepared, index, analysis)

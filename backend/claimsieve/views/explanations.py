@@ -1,0 +1,130 @@
+"""Charts of what a scorer has learned."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import plotly.graph_objects as go
+
+from claimsieve.evaluation.explain import Separation
+from claimsieve.views.figures import faded, figure, plain
+from claimsieve.views.wording import FALSE_COLOUR, NEUTRAL_COLOUR, TRUE_COLOUR, colour_of
+from claimsieve.workflows.explaining import Explanation
+
+_SHOWN = 12
+
+
+def importances(explanation: Explanation) -> dict[str, float]:
+    """The leading features by mean absolute SHAP value."""
+    means = {name: float(np.abs(values).mean()) for name, values in explanation.shap.items()}
+    return dict(sorted(means.items(), key=lambda pair: -pair[1])[:_SHOWN])
+
+
+def importance_chart(explanation: Explanation, method: str) -> go.Figure:
+    top = importances(explanation)
+    bars = go.Bar(
+        x=list(top.values()),
+        y=list(map(plain, top)),
+        orientation="h",
+        marker_color=colour_of(method),
+    )
+    return figure([bars], {"title": "Mean |SHAP|"}, {"autorange": "reversed"}, 420)
+
+
+def beeswarm(explanation: Explanation) -> go.Figure:
+    names, rng = list(importances(explanation)), np.random.default_rng(0)
+    values = np.array([explanation.shap[name] for name in names])
+    points = go.Scatter(
+        x=values.ravel()[::2],
+        y=(np.arange(len(names))[:, None] + rng.uniform(-0.3, 0.3, values.shape)).ravel()[::2],
+        mode="markers",
+        hoverinfo="x",
+        marker={
+            "size": 4,
+            "color": np.array([explanation.percentiles[name] for name in names]).ravel()[::2],
+            "colorscale": [TRUE_COLOUR, "#bbbbbb", FALSE_COLOUR],
+            "cmin": 0,
+            "cmax": 1,
+            "colorbar": {
+                "title": "Value",
+                "tickvals": [0, 1],
+                "ticktext": ["low", "high"],
+                "thickness": 10,
+            },
+        },
+    )
+    y = {
+        "tickvals": list(range(len(names))),
+        "ticktext": list(map(plain, names)),
+        "autorange": "reversed",
+        "zeroline": False,
+    }
+    return figure([points], {"title": "← safer · SHAP value · riskier →"}, y, 420)
+
+
+def separation_chart(separation: Separation) -> go.Figure:
+    centres, true, false = separation.histograms()
+    traces = [
+        go.Scatter(
+            x=centres,
+            y=shares,
+            name=name,
+            mode="lines",
+            fill="tozeroy",
+            fillcolor=faded(colour, 0.3),
+            line={"color": colour, "shape": "hvh", "dash": dash},
+        )
+        for shares, name, colour, dash in (
+            (true, "true claims", TRUE_COLOUR, "solid"),
+            (false, "false claims", FALSE_COLOUR, "dot"),
+        )
+    ]
+    return figure(
+        traces,
+        {"title": "Trust (minus risk, z-scored)"},
+        {"title": "Share of claims", "tickformat": ".0%"},
+    )
+
+
+def single_features_chart(explanation: Explanation, method: str, place: int) -> go.Figure:
+    singles = sorted(
+        explanation.single_features.items(), key=lambda pair: -pair[1].true_share[place]
+    )
+    shown = {method: explanation.learned} | {
+        f"{name} alone": each for name, each in singles[:_SHOWN]
+    }
+    bars = go.Bar(
+        x=[each.true_share[place] for each in shown.values()],
+        y=list(map(plain, shown)),
+        text=[
+            f"ECR {each.ecr[place]:.0%}, {each.empty_rate[place]:.0%} empty"
+            for each in shown.values()
+        ],
+        orientation="h",
+        marker_color=[colour_of(method), *[colour_of("cf:")] * (len(shown) - 1)],
+    )
+    return figure(
+        [bars], {"title": "True claims kept", "tickformat": ".0%"}, {"autorange": "reversed"}, 440
+    )
+
+
+def waterfall(usual: float, contributions: Mapping[str, float], risk: float) -> go.Figure:
+    ranked = sorted(contributions.items(), key=lambda pair: -abs(pair[1]))
+    steps = dict(ranked[:8]) | {
+        "all other features": sum(value for _, value in ranked[8:]),
+        "the claims around it": risk - usual - sum(contributions.values()),
+    }
+    bars = go.Waterfall(
+        orientation="h",
+        y=["average claim", *map(plain, steps), "this claim's risk"],
+        x=[0, *steps.values(), 0],
+        base=usual,
+        text=[f"{usual:.2f}", *(f"{value:+.2f}" for value in steps.values()), f"{risk:.2f}"],
+        textposition="outside",
+        cliponaxis=False,
+        hoverinfo="skip",
+        measure=["absolute", *["relative"] * len(steps), "total"],
+        increasing={"marker": {"color": FALSE_COLOUR}},
+        decreasing={"marker": {"color": TRUE_COLOUR}},
+        totals={"marker": {"color": NEUTRAL_COLOUR}},
+    )
+    return figure([bars], {"title": "← safer · risk · riskier →"}, {"autorange": "reversed"}, 380)

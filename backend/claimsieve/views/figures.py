@@ -1,0 +1,30 @@
+"""What all charts share."""
+
+import html
+
+import plotly.graph_objects as go
+
+
+def plain(text: str) -> str:
+    """Plotly reads tags in names and ticks."""
+    return html.escape(text, quote=False)
+
+
+def faded(colour: str, opacity: float = 0.15) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def figure(
+    traces: list[go.Scatter | go.Bar | go.Waterfall],
+    x: dict[str, object],
+    y: dict[str, object],
+    height: int = 300,
+    **layout: object,
+) -> go.Figure:
+    legend = {"orientation": "h", "y": 1.02, "yanchor": "bottom", "x": 0, "traceorder": "normal"}
+    margin = {"l": 10, "r": 16, "t": 30, "b": 10}
+    axes = {"xaxis": {"automargin": True, **x}, "yaxis": {"automargin": True, **y}}
+    return go.Figure(
+        traces, {"height": height, "margin": margin, "legend": legend, **axes, **layout}
+    )

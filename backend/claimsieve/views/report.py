@@ -1,0 +1,115 @@
+"""One self-contained HTML file for a reviewer."""
+
+import shlex
+from collections.abc import Mapping
+from datetime import date
+from importlib.metadata import version
+
+import numpy as np
+import plotly.graph_objects as go
+from jinja2 import Environment, PackageLoader
+from plotly.offline import get_plotlyjs
+
+from claimsieve.conformal.calibration import questions_needed
+from claimsieve.conformal.promise import Promise
+from claimsieve.data.answers import MODEL_LABELLED
+from claimsieve.data.catalogue import CATALOGUE
+from claimsieve.evaluation.analysis import Analysis
+from claimsieve.evaluation.splits import count_questions
+from claimsieve.training.recipe import Recipe
+from claimsieve.views import coverage, wording
+from claimsieve.views.browsing import FILTERS, Index
+from claimsieve.views.graph import STATUS_WORDS, held_out_cards
+from claimsieve.views.tables import headline
+from claimsieve.views.typeset import typeset
+from claimsieve.workflows.preparing import Prepared
+
+_EXAMPLES_OF_EACH = 2
+
+
+def command_for(
+    verb: str, data: str, recipe: Recipe, alpha: float, promise: Promise, output: str
+) -> str:
+    words = ["claimsieve", verb, data, "--alpha", f"{alpha:g}", "--method", recipe.method]
+    words += ["--goal", recipe.goal] * (recipe.goal != Recipe.goal)
+    words += [word for name in recipe.without for word in ("--without", name)]
+    words += ["--confidence", f"{promise.confidence}"] * bool(promise.confidence)
+    return shlex.join([*words, *["--per-group"] * promise.per_group, "-o", output])
+
+
+def _drawn(chart: go.Figure, width: int) -> str:
+    chart.update_layout(template="plotly_white", width=width, font_size=11)
+    return str(chart.to_html(full_html=False, include_plotlyjs=False, config={"staticPlot": True}))
+
+
+def render_report(
+    data: str,
+    prepared: Prepared,
+    analyses: Mapping[str, Analysis],
+    recipe: Recipe,
+    alpha: float,
+    promise: Promise,
+) -> str:
+    answers, method = prepared.answers, recipe.method
+    analysis, index = analyses[method], Index.of(answers)
+    curves = {name: each.curves(promise) for name, each in analyses.items()}
+    rows = {
+        name: each.curves_at(promise, np.array([alpha])).rows(name)[0]
+        for name, each in analyses.items()
+    }
+    verdicts = analysis.verdicts(promise)
+    outcomes = verdicts.outcomes(alpha)
+    examples = {
+        title: (
+            int(wanted(outcomes).sum()),
+            [
+                (answers[number], held_out_cards(answers[number], number, verdicts))
+                for number in index.matching(wanted(outcomes))[:_EXAMPLES_OF_EACH]
+            ],
+        )
+        for title, wanted in list(FILTERS.items())[1:]
+    }
+    slices = {"set size": outcomes.by_size()}
+    if len(set(prepared.examples.groups)) > 1:
+        slices = {"group": outcomes.slices(prepared.examples.groups)} | slices
+    luck = coverage.luck_chart(analysis.calibration_questions, alpha, promise.confidence or 0.95)
+    template = Environment(loader=PackageLoader("claimsieve.views"), autoescape=True).get_template(
+        "report.html"
+    )
+    return template.render(
+        name=answers.name,
+        made=f"{date.today()} with ClaimSieve {version('claimsieve')}",
+        alpha=alpha,
+        promise=wording.promise_sentence(alpha, promise),
+        needed=questions_needed(alpha, promise.confidence),
+        calibration_questions=analysis.calibration_questions,
+        row=rows[method],
+        table=[headline(row) for row in rows.values()],
+        wording=wording,
+        entry=CATALOGUE.get(data),
+        answers=answers,
+        questions=count_questions(prepared.examples.questions),
+        prepared=prepared,
+        models=sorted({str(answer.origin.model) for answer in answers if answer.origin}),
+        inferred=sum(answer.edges_inferred for answer in answers),
+        model_labelled=sum(MODEL_LABELLED in (answer.labelled_by or "") for answer in answers),
+        trainings=len(analysis.trained),
+        splits=len(curves[method].values["ecr"]),
+        charts=[
+            (*coverage.CHARTS[m], _drawn(coverage.metric_chart(curves, m, alpha), 345))
+            for m in coverage.CHARTS
+        ],
+        slices={
+            title: _drawn(coverage.slices_chart(each, alpha, method), 690)
+            for title, each in slices.items()
+        },
+        luck=_drawn(luck, 690),
+        examples=examples,
+        status_words=STATUS_WORDS,
+        typeset=typeset,
+        commands=[
+            command_for(verb, data, recipe, alpha, promise, file)
+            for verb, file in (("report", "report.html"), ("fit", "filter.json"))
+        ],
+        plotly=get_plotlyjs(),
+    )

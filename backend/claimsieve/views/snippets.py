@@ -1,0 +1,25 @@
+"""How to apply a downloaded filter."""
+
+import shlex
+
+from claimsieve.conformal.filter import ClaimFilter
+from claimsieve.workflows.asking import rescorer_of
+
+_PYTHON = """import claimsieve as cs
+
+sieve = cs.ClaimFilter.load("filter.json")
+for result in sieve.apply_all(cs.load("{answers}")):
+    print(result.id, result.abstention or result.text)
+"""
+
+
+def usage_snippets(sieve: ClaimFilter) -> tuple[str, str]:
+    """For a shell, and for Python."""
+    answers, lines = "answers.jsonl", []
+    if model := rescorer_of(sieve):
+        lines.append(
+            f"claimsieve score {answers} --model {shlex.quote(model.name)} -o scored.jsonl"
+        )
+        answers = "scored.jsonl"
+    lines += [f"claimsieve {verb} filter.json {answers}" for verb in ("filter", "check")]
+    return "\n".join(lines), _PYTHON.format(answers=answers)

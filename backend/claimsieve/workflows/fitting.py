@@ -1,0 +1,63 @@
+"""Splitting, training and calibrating: the only way that a filter is made."""
+
+import numpy as np
+
+from claimsieve.conformal.calibration import check_share, questions_needed
+from claimsieve.conformal.filter import ClaimFilter, SavedCalibration, too_few_message
+from claimsieve.conformal.promise import Promise
+from claimsieve.conformal.provenance import Provenance
+from claimsieve.data.answers import Dataset
+from claimsieve.errors import warn
+from claimsieve.evaluation.audit import one_per_question, risk_summaries
+from claimsieve.evaluation.held_out import HeldOut
+from claimsieve.evaluation.splits import count_questions, shuffled_ranks
+from claimsieve.training.recipe import Recipe
+from claimsieve.workflows.preparing import examples_of
+
+FEWEST_TRAINING_QUESTIONS = 10
+
+
+def questions_to_label(alpha: float, confidence: float | None) -> int:
+    """The fewest labelled questions with which a filter keeps anything."""
+    needed = questions_needed(alpha, confidence)
+    return needed + min(needed, FEWEST_TRAINING_QUESTIONS)
+
+
+def fit_filter(labelled: Dataset, recipe: Recipe, alpha: float, promise: Promise) -> ClaimFilter:
+    from claimsieve.training.methods import train  # Loads scikit-learn.
+
+    alpha = check_share("α", alpha)
+    examples = examples_of(labelled)
+    count, needed = count_questions(examples.questions), questions_needed(alpha, promise.confidence)
+    # Half the questions calibrate, or more where α needs them and training can spare them.
+    spare = count >= questions_to_label(alpha, promise.confidence)
+    calibrates = shuffled_ranks(examples.questions, [recipe.seed]) < max(
+        (count + 1) // 2, needed * spare
+    )
+    training, calibration = np.flatnonzero(~calibrates), np.flatnonzero(calibrates)
+
+    scorer = train(examples.take(training), recipe, [alpha])
+    rest = examples.take(calibration)
+    held = HeldOut(rest, scorer.risks(rest.table), scorer.reach)
+    calibrations = promise.calibrate(
+        held.scores, rest.questions, promise.pools(rest.groups), rest.table.tie_breaks
+    )
+    for pool, each in calibrations.items():
+        if each.levels[0] > alpha:
+            warn(too_few_message(alpha, promise, pool))
+
+    answers = [labelled[answer] for answer in calibration.tolist()]
+    risks = dict(
+        zip((a.id for a in answers), np.split(held.risks, rest.graphs.starts[1:]), strict=True)
+    )
+    return ClaimFilter(
+        alpha=alpha,
+        method=recipe.method,
+        promise=promise,
+        scorer=scorer,
+        calibrations={pool: SavedCalibration.of(each) for pool, each in calibrations.items()},
+        drift_reference=risk_summaries([risks[a.id].tolist() for a in one_per_question(answers)]),
+        provenance=Provenance.of(
+            labelled, [labelled[answer] for answer in training.tolist()], answers
+        ),
+    )

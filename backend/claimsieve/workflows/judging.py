@@ -1,0 +1,32 @@
+"""Labels suggested by a judge model. They stay marked as model-labelled."""
+
+from claimsieve.data.answers import MODEL_LABELLED, with_labels
+from claimsieve.errors import ClaimSieveError
+from claimsieve.models.choice import ModelChoice
+from claimsieve.models.judge import suggest_labels
+from claimsieve.workflows.datasets import load_dataset
+from claimsieve.workflows.labelling import save_edit
+from claimsieve.workflows.task import Report, Task
+
+
+class Suggest(Task[int]):
+    """The result is the revision that holds the suggestion."""
+
+    result_type = int
+
+    dataset: str
+    answer_id: str
+    seen: int
+    reference: str
+    choice: ModelChoice
+
+    def run(self, report: Report) -> int:
+        report("Asking the judge")
+        answer = next(
+            answer for answer in load_dataset(self.dataset) if answer.id == self.answer_id
+        )
+        labels = suggest_labels(answer, self.reference, self.choice.open())
+        if all(label is None for label in labels):
+            raise ClaimSieveError("The judge gave no readable verdict. Try a larger model.")
+        judged = with_labels(answer, labels, f"{self.choice.name} ({MODEL_LABELLED})")
+        return save_edit(self.dataset, judged, self.seen, "judge's suggestion")
