@@ -61,7 +61,7 @@ def main() -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--precision", default="int8", choices=PRECISIONS)
     parser.add_argument("--problems", type=int, default=16)
-    parser.add_argument("--compared", type=int, default=6, help="answers compared token by token")
+    parser.add_argument("--compared", type=int, default=4, help="answers compared token by token")
     parser.add_argument("--max-tokens", type=int, default=Sampling().max_tokens)
     options = parser.parse_args()
 

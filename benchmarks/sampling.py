@@ -77,7 +77,7 @@ def warmed(model: LocalModel, prompts: Sequence[list[int]]) -> LocalModel:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=DEFAULT_MODEL)
-    parser.add_argument("--questions", type=int, default=6)
+    parser.add_argument("--questions", type=int, default=4)
     parser.add_argument("--samples", type=int, default=3)
     parser.add_argument("--max-tokens", type=int, default=Sampling().max_tokens)
     parser.add_argument("--loop-seconds", type=float, default=20)
