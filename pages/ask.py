@@ -37,7 +37,8 @@ def stored_example() -> None:
     answer = answers[number]
     writer = answer.origin.model if answer.origin else "an unnamed model"
     notice(
-        f"Stored, not live: written earlier by {writer}. Filter: {chosen.recipe.method}, fitted on other questions of {answers.name}."
+        f"Stored, not live: written earlier by {writer}. Filter: {chosen.recipe.method}, fitted "
+        f"on other questions of {answers.name}."
     )
     show_answer(
         answer,
@@ -75,9 +76,14 @@ def compose(sieve: ClaimFilter, is_pasting: bool) -> None:
             )
             return
         task = Ask(
-            question=question.strip(), pasted=pasted.strip(), choice=choice, prompt=prompt, sampling=sampling,
-            rescorer=rescorer.name if rescorer else None, version=code_version(),
-        )  # fmt: skip
+            question=question.strip(),
+            pasted=pasted.strip(),
+            choice=choice,
+            prompt=prompt,
+            sampling=sampling,
+            rescorer=rescorer.name if rescorer else None,
+            version=code_version(),
+        )
         REQUESTS.put(task.job.key, task)
         st.query_params["asked"] = task.job.key
     buttons.button("Draw a word problem", on_click=draw_question, icon=":material/casino:")
@@ -98,7 +104,8 @@ def live(is_pasting: bool) -> None:
         ", ".join(sorted({str(origin.model) for origin in made.origins})) or "an unnamed model"
     )
     notice(
-        f"Filter in use: {sieve.method}, calibrated on {made.calibration_answers} answers of {made.data} by {writers}.",
+        f"Filter in use: {sieve.method}, calibrated on {made.calibration_answers} answers of "
+        f"{made.data} by {writers}.",
         "quiet",
     )
     compose(sieve, is_pasting)
@@ -111,7 +118,8 @@ def live(is_pasting: bool) -> None:
             )
         else:
             notice(
-                "Model, precision and wording match the calibration. The guarantee applies if the question is of the same kind.",
+                "Model, precision and wording match the calibration. The guarantee applies if "
+                "the question is of the same kind.",
                 "success",
             )
         if answer.truncated:

@@ -48,22 +48,31 @@ def trade_off(chosen: Settings, results: Results) -> None:
                     ),
                 )
     notice(
-        f"{TERMS['ecr']} {TERMS['apss']} “With ancestors” also counts a kept claim whose ancestor was dropped as "
-        "an error. Bands hold the middle 80% of splits and ± is their standard deviation. Splits overlap, so both "
+        f"{TERMS['ecr']} {TERMS['apss']} “With ancestors” also counts a kept claim whose "
+        "ancestor was dropped as "
+        "an error. Bands hold the middle 80% of splits and ± is their standard deviation. "
+        "Splits overlap, so both "
         "show spread and are not confidence intervals.",
         "quiet",
     )
     st.download_button(
-        "Download the table as CSV", lambda: results_csv(row for each in rows.values() for row in each),
-        "coverage.csv", "text/csv", icon=":material/download:", on_click="ignore",
-    )  # fmt: skip
+        "Download the table as CSV",
+        lambda: results_csv(row for each in rows.values() for row in each),
+        "coverage.csv",
+        "text/csv",
+        icon=":material/download:",
+        on_click="ignore",
+    )
 
 
 def by_group(chosen: Settings, results: Results) -> None:
     outcomes = results.analysis.verdicts(chosen.promise).outcomes(chosen.alpha)
     groups = results.prepared.examples.groups
     if len(set(groups)) > 1:
-        reading = "An interval wholly left of the dotted promise falls short. “Calibrate each group”, under More, mends that."
+        reading = (
+            "An interval wholly left of the dotted promise falls short. “Calibrate each "
+            "group”, under More, mends that."
+        )
         chart(
             "By group",
             reading,
@@ -74,14 +83,18 @@ def by_group(chosen: Settings, results: Results) -> None:
             "These answers have no groups. Give answers a `group` to see coverage for each.",
             "quiet",
         )
-    reading = "The promise is about all answers together. Empty answers lift it, so others may lie below the line."
+    reading = (
+        "The promise is about all answers together. Empty answers lift it, so others may lie "
+        "below the line."
+    )
     chart(
         "By set size",
         reading,
         coverage.slices_chart(outcomes.by_size(), chosen.alpha, chosen.recipe.method),
     )
     notice(
-        "Each answer is tested once. Intervals treat answers as independent, so are too narrow where a question has several.",
+        "Each answer is tested once. Intervals treat answers as independent, so are too narrow "
+        "where a question has several.",
         "quiet",
     )
 
@@ -96,14 +109,18 @@ def luck(chosen: Settings, results: Results) -> None:
         key="questions",
         bind="query-params",
     )
-    reading = "You calibrate once. Left of the dotted line, that one filter falls short; high confidence makes this rare."
+    reading = (
+        "You calibrate once. Left of the dotted line, that one filter falls short; high "
+        "confidence makes this rare."
+    )
     chart(
         "How true coverage varies between calibrations",
         reading,
         coverage.luck_chart(questions, chosen.alpha, confidence),
     )
     notice(
-        f"At α = {chosen.alpha:g} the usual promise needs {questions_needed(chosen.alpha)} calibration questions, "
+        f"At α = {chosen.alpha:g} the usual promise needs {questions_needed(chosen.alpha)} "
+        "calibration questions, "
         f"and {confidence:.0%} confidence needs {questions_needed(chosen.alpha, confidence)}."
     )
 
@@ -124,13 +141,15 @@ def backwards(chosen: Settings, results: Results) -> None:
     row = curves.rows(chosen.recipe.method)[enough[0]] if len(enough) else None
     if row:
         notice(
-            f"Accept α = {row.alpha:g}. Coverage is then {row.ecr:.0%}, and {row.empty_rate:.0%} of answers are empty.",
+            f"Accept α = {row.alpha:g}. Coverage is then {row.ecr:.0%}, and "
+            f"{row.empty_rate:.0%} of answers are empty.",
             "promise",
         )
     else:
         notice(f"No α up to 0.5 keeps {wanted}% of true claims with this method.", "promise")
     notice(
-        "This is exploration. For the guarantee, fix α first and then calibrate on answers that played no part in choosing it.",
+        "This is exploration. For the guarantee, fix α first and then calibrate on answers "
+        "that played no part in choosing it.",
         "warning",
     )
     title, _, reading = coverage.CHARTS["true_share"]

@@ -21,9 +21,15 @@ from claimsieve.workflows.datasets import import_dataset, imported_names, load_d
 from claimsieve.workflows.preparing import collected_warnings
 
 ROLES = {
-    "question": "Question", "claim": "Claim (one a row)", "answer": "Or whole answer", "label": "Label",
-    "id": "Answer id", "step": "Step number", "parents": "Relies on", "group": "Group",
-}  # fmt: skip
+    "question": "Question",
+    "claim": "Claim (one a row)",
+    "answer": "Or whole answer",
+    "label": "Label",
+    "id": "Answer id",
+    "step": "Step number",
+    "parents": "Relies on",
+    "group": "Group",
+}
 
 
 def map_columns(path: Path, upload: str) -> dict[str, str]:
@@ -45,14 +51,22 @@ def preview(dataset: Dataset) -> None:
         {n for a in dataset for c in a.claims for n in c.features},
     )
     notice(
-        f"{len(dataset):,} answers, {claims:,} claims; {len(dataset.labelled):,} answers have labels. "
+        f"{len(dataset):,} answers, {claims:,} claims; {len(dataset.labelled):,} answers have "
+        "labels. "
         f"Features in the file: {', '.join(sorted(features)) or 'none'}."
     )
     rows = [
-        {"Answer": a.id, "Question": a.question, "No.": number, "Claim": c.text,
-         "Relies on": ", ".join(str(p + 1) for p in c.parents), "Label": {True: "true", False: "false", None: ""}[c.label]}
-        for a in dataset[:20] for number, c in enumerate(a.claims, 1)
-    ]  # fmt: skip
+        {
+            "Answer": a.id,
+            "Question": a.question,
+            "No.": number,
+            "Claim": c.text,
+            "Relies on": ", ".join(str(p + 1) for p in c.parents),
+            "Label": {True: "true", False: "false", None: ""}[c.label],
+        }
+        for a in dataset[:20]
+        for number, c in enumerate(a.claims, 1)
+    ]
     st.dataframe(rows[:200], hide_index=True, height=230)
 
 
@@ -75,7 +89,8 @@ def bring() -> None:
     upload = st.file_uploader("JSON Lines, JSON, chat logs, CSV or Excel", kinds)
     if upload is None:
         notice(
-            "The simplest file is a CSV with a `question` column and an `answer` column. It stays on this machine.",
+            "The simplest file is a CSV with a `question` column and an `answer` column. It "
+            "stays on this machine.",
             "quiet",
         )
         return
@@ -108,7 +123,8 @@ def bring() -> None:
 
 heading(
     "Data",
-    "Bring your own model's answers. A guarantee holds only for answers like those it was calibrated on.",
+    "Bring your own model's answers. A guarantee holds only for answers like those it was "
+    "calibrated on.",
 )
 if is_read_only():
     notice("This dashboard is shared read-only, so uploads are turned off.")
@@ -118,9 +134,12 @@ else:
         notice(*outcome)
     if (current := settings().dataset) in imported_names():
         st.download_button(
-            "Download the current dataset with its labels", lambda: "".join(map(to_line, load_dataset(current))),
-            f"{current}.jsonl", icon=":material/download:", on_click="ignore",
-        )  # fmt: skip
+            "Download the current dataset with its labels",
+            lambda: "".join(map(to_line, load_dataset(current))),
+            f"{current}.jsonl",
+            icon=":material/download:",
+            on_click="ignore",
+        )
 
 with st.expander("The catalogue: sources, licences and who labelled"):
     st.table(
@@ -139,6 +158,7 @@ with st.expander("The catalogue: sources, licences and who labelled"):
 if not is_read_only():
     with st.expander("Storage"):
         st.caption(
-            f"Stored results and model output take {cache_size() / 1e6:.1f} MB. Clearing them never deletes labels, imported data or runs."
+            f"Stored results and model output take {cache_size() / 1e6:.1f} MB. Clearing them "
+            "never deletes labels, imported data or runs."
         )
         st.button("Clear the cache", on_click=clear_cache)

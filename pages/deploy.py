@@ -17,7 +17,8 @@ from claimsieve.workflows.filters import FitFilter
 
 heading(
     "Deploy",
-    "Take away a filter for the dataset, method and α in the sidebar, and a report for its reviewers.",
+    "Take away a filter for the dataset, method and α in the sidebar, and a report for its "
+    "reviewers.",
 )
 chosen, results = settings(), current_results()
 notice(promise_sentence(chosen.alpha, chosen.promise), "promise")
@@ -33,7 +34,8 @@ filtering, reporting = st.columns([3, 2], gap="large")
 with reporting:
     st.subheader("The report", anchor=False)
     st.write(
-        "One HTML file that prints well: the promise and its assumptions, who labelled the data, curves, groups, failures, and the command that makes it again."
+        "One HTML file that prints well: the promise and its assumptions, who labelled the "
+        "data, curves, groups, failures, and the command that makes it again."
     )
     wanted = {
         each.method: analysis_of(each)
@@ -42,9 +44,15 @@ with reporting:
     analyses = {name: analysis for name, analysis in wanted.items() if analysis}
     st.download_button(
         "Download the report",
-        lambda: render_report(chosen.dataset, results.prepared, analyses, recipe, chosen.alpha, chosen.promise),
-        "report.html", "text/html", icon=":material/download:", on_click="ignore", disabled=len(analyses) < len(wanted),
-    )  # fmt: skip
+        lambda: render_report(
+            chosen.dataset, results.prepared, analyses, recipe, chosen.alpha, chosen.promise
+        ),
+        "report.html",
+        "text/html",
+        icon=":material/download:",
+        on_click="ignore",
+        disabled=len(analyses) < len(wanted),
+    )
 
 with filtering:
     st.subheader("The filter", anchor=False)
@@ -60,14 +68,20 @@ with filtering:
     elif sieve := awaited(task, "Fitting the filter."):
         made = sieve.provenance
         notice(
-            f"Scorer: {sieve.scorer.summary}. Trained on {made.training_answers} answers and calibrated on "
+            f"Scorer: {sieve.scorer.summary}. Trained on {made.training_answers} answers and "
+            "calibrated on "
             f"{made.calibration_answers}. Labels: {'; '.join(made.labelled_by)}.",
             "success",
         )
         st.download_button(
-            "Download the filter", sieve.model_dump_json, "filter.json", "application/json",
-            type="primary", icon=":material/download:", on_click="ignore",
-        )  # fmt: skip
+            "Download the filter",
+            sieve.model_dump_json,
+            "filter.json",
+            "application/json",
+            type="primary",
+            icon=":material/download:",
+            on_click="ignore",
+        )
         shell, python = usage_snippets(sieve)
         st.code(shell, "bash", wrap_lines=True)
         st.code(python, "python", wrap_lines=True)

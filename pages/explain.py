@@ -50,7 +50,8 @@ if view == VIEWS[0]:
         "exact" if explanation.is_exact else "exact for the linear part and sampled for the trees"
     )
     notice(
-        f"Pooled over {len(summaries)} splits; {exactness}. The scorer in {summaries.count(usual)} of them: {usual}.",
+        f"Pooled over {len(summaries)} splits; {exactness}. The scorer in "
+        f"{summaries.count(usual)} of them: {usual}.",
         "quiet",
     )
     st.dataframe(
@@ -93,7 +94,10 @@ elif view == VIEWS[1]:
                 help="The area that the two histograms share.",
             )
 else:
-    reading = "All keep the same promise. The best single features are picked in hindsight, which flatters them."
+    reading = (
+        "All keep the same promise. The best single features are picked in hindsight, which "
+        "flatters them."
+    )
     chart(
         f"True claims kept at α = {chosen.alpha:g}",
         reading,

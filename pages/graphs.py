@@ -11,7 +11,7 @@ from claimsieve.ui.text import notice
 from claimsieve.views.browsing import FILTERS, disagreements
 from claimsieve.views.graph import held_out_cards, pyvis_page
 
-title, showing, searching, comparing = st.columns([1.1, 1.2, 1, 1], vertical_alignment="bottom")
+title, showing, searching, comparing = st.columns([1.1, 1.2, 1, 1], vertical_alignment="center")
 title.header("Claim graphs", anchor=False)
 chosen, results = settings(), current_results()
 answers, method, alpha = results.prepared.answers, chosen.recipe.method, chosen.alpha
@@ -55,13 +55,18 @@ if position is not None and other is None:
     risk = next(card.risk for card in panels[method] if card.position == position)
     show_claim_details(results.analysis, number, position, risk)
 judged = (
-    "Each claim goes by majority vote over the splits that never saw this question. The list starts where the methods differ most."
+    "Each claim goes by majority vote over the splits that never saw this question. The list "
+    "starts where the methods differ most."
     if other
     else "This answer is shown under a scorer and threshold that never saw its question."
 )
 cut_off = " It was cut off at the token limit." if answer.truncated else ""
 notice(f"{judged}{cut_off} Labels: {answer.labelled_by or 'not stated'}.", "quiet")
 st.download_button(
-    "Download the graph", lambda: pyvis_page(answer, panels[method], alpha), "claim-graph.html", "text/html",
-    icon=":material/download:", on_click="ignore",
-)  # fmt: skip
+    "Download the graph",
+    lambda: pyvis_page(answer, panels[method], alpha),
+    "claim-graph.html",
+    "text/html",
+    icon=":material/download:",
+    on_click="ignore",
+)

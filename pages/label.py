@@ -17,13 +17,15 @@ from claimsieve.workflows.judging import Suggest
 
 heading(
     "Label",
-    "Answers come in random order with risks hidden, since choosing what to label would void the guarantee. ↑ and ↓ move; every action is saved at once.",
+    "Answers come in random order with risks hidden, since choosing what to label would void "
+    "the guarantee. ↑ and ↓ move; every action is saved at once.",
 )
 stop_if_read_only("labelling")
 chosen = settings()
 if chosen.dataset not in imported_names():
     notice(
-        "Catalogue datasets come with their labels. Import your own answers, or choose them in the sidebar."
+        "Catalogue datasets come with their labels. Import your own answers, or choose them in "
+        "the sidebar."
     )
     st.page_link("pages/data.py", label="Import answers", icon=":material/upload_file:")
     st.stop()
@@ -49,7 +51,8 @@ with st.container():
         notice(session.problem, "warning")
     if MODEL_LABELLED in (answer.labelled_by or ""):
         notice(
-            f"These labels are by {answer.labelled_by}. They stay marked so until you press A or E.",
+            f"These labels are by {answer.labelled_by}. They stay marked so until you press A "
+            "or E.",
             "warning",
         )
 show_labeller(answer, revision, session.handle)

@@ -12,15 +12,22 @@ from claimsieve.views.wording import LIMITS, TERMS, promise_sentence
 from claimsieve.workflows.analysing import baseline_for
 
 STORY = {
-    "1 · An error caught": "The model went wrong. The filter, which sees no labels, kept only sound steps.",
-    "2 · Its dependants go too": "A step that looks safe on its own is still dropped when it follows a dropped one.",
-    "3 · Learning keeps more": "Both filters make the same promise. The simple one must drop more true steps to keep it.",
+    "1 · An error caught": (
+        "The model went wrong. The filter, which sees no labels, kept only sound steps."
+    ),
+    "2 · Its dependants go too": (
+        "A step that looks safe on its own is still dropped when it follows a dropped one."
+    ),
+    "3 · Learning keeps more": (
+        "Both filters make the same promise. The simple one must drop more true steps to keep it."
+    ),
     "4 · An honest miss": "The promise is a rate, not a certainty. Here a false step got through.",
 }
 
 heading(
     "Keep the reasoning you can trust",
-    "A language model mixes true and false steps. ClaimSieve drops the doubtful ones, and all that rests on them.",
+    "A language model mixes true and false steps. ClaimSieve drops the doubtful ones, and all "
+    "that rests on them.",
 )
 chosen, results = settings(), current_results()
 row = results.analysis.curves(chosen.promise).rows(chosen.recipe.method)[chosen.place]
@@ -59,7 +66,10 @@ if scene == scenes[2]:
     reverse = browsing.keeps_more(
         baseline.verdicts(chosen.promise).outcomes(chosen.alpha), outcomes
     )
-    tally = f"It keeps at least two more in {fitting.sum()} answers; the simple one does in {reverse.sum()}."
+    tally = (
+        f"It keeps at least two more in {fitting.sum()} answers; the simple one does in "
+        f"{reverse.sum()}."
+    )
 else:
     fitting = {
         scenes[0]: browsing.caught_cleanly(outcomes),

@@ -39,7 +39,8 @@ def show_history(history: Sequence[Mapping[str, float]], method: str) -> None:
 
 def show_run(run: Run) -> None:
     notice(
-        f"{run.scorer.summary}, on {run.data} at α = {run.result.alpha:g}. Labels: {'; '.join(run.labelled_by)}.",
+        f"{run.scorer.summary}, on {run.data} at α = {run.result.alpha:g}. Labels: "
+        f"{'; '.join(run.labelled_by)}.",
         "success",
     )
     st.table([headline(run.result)], hide_index=True)
@@ -122,15 +123,23 @@ for problem in problems:
     notice(problem, "warning")
 if runs:
     rows = [
-        {"Data": run.data, "α": run.result.alpha, **headline(run.result), "Temperature": run.recipe.temperature,
-         "Goal": run.recipe.goal, "Left out": ", ".join(run.recipe.without), "Made": run.made_at}
+        {
+            "Data": run.data,
+            "α": run.result.alpha,
+            **headline(run.result),
+            "Temperature": run.recipe.temperature,
+            "Goal": run.recipe.goal,
+            "Left out": ", ".join(run.recipe.without),
+            "Made": run.made_at,
+        }
         for run in runs
-    ]  # fmt: skip
+    ]
     picked = st.dataframe(
         rows, hide_index=True, on_select="rerun", selection_mode="multi-row"
     ).selection.rows
     notice(
-        "Tick runs to overlay their validation curves. Choosing by the test figures is exploration: calibrate the winner on fresh answers.",
+        "Tick runs to overlay their validation curves. Choosing by the test figures is "
+        "exploration: calibrate the winner on fresh answers.",
         "quiet",
     )
     if curves := {

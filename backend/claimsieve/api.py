@@ -18,7 +18,7 @@ def load(data: str | os.PathLike[str]) -> Dataset:
     """Read a file, a catalogue dataset, or one imported on the Data page.
 
     >>> len(load("word-problems"))
-    320
+    304
     """
     return load_dataset(os.fspath(data))
 

@@ -41,3 +41,8 @@ def test_inferred_edges_beat_a_chain_on_parc(mirror):
         return 2 * len(edges & given_edges) / (len(edges) + len(given_edges))
 
     assert f1(inferred) > f1(chain)
+
+
+def test_calculations_from_the_questions_numbers_are_separate_branches():
+    claims = ["Pens cost 3 * 4 = 12.", "Mugs cost 5 * 7 = 35.", "Together 12 + 35 = 47."]
+    assert infer_parents("3 pens at $4 and 5 mugs at $7?", claims) == [(), (), (0, 1)]

@@ -56,7 +56,8 @@ def fit(
     )
     if model := rescorer_of(sieve):
         say(
-            f"New answers need features from {model.name}: use `filter --score`, or fit `--without rescoring`."
+            f"New answers need features from {model.name}: use `filter --score`, or fit "
+            "`--without rescoring`."
         )
 
 
@@ -71,7 +72,8 @@ def apply(filter_file: FilterFile, data: Data, score: Score = False) -> None:
 
 def _findings(found: Audit, alpha: float) -> list[str]:
     lines = [
-        f"{found.already_seen} of {found.answers} answers are to questions that the filter was fitted on, and are left out."
+        f"{found.already_seen} of {found.answers} answers are to questions that the filter was "
+        "fitted on, and are left out."
     ]
     if found.drift_p_value is None:
         return [*lines, "No new answers are left to check."]
@@ -82,7 +84,8 @@ def _findings(found: Audit, alpha: float) -> list[str]:
         low, high = found.coverage_interval
         lines.append(
             f"{'WARNING: coverage is below target' if found.below_target else 'Coverage'}: "
-            f"{found.covered} of {found.labelled} = {found.covered / found.labelled:.1%} (exact 95% "
+            f"{found.covered} of {found.labelled} = {found.covered / found.labelled:.1%} (exact "
+            "95% "
             f"interval {low:.1%} to {high:.1%}; target {1 - alpha:.1%}). "
             f"Labels: {'; '.join(found.labelled_by)}."
         )

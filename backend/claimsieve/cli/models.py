@@ -100,7 +100,10 @@ def study(
     )
     # The server's address stays out of the record: it may be private.
     local = [] if server else ["--revision", writer.id.revision, "--precision", writer.id.precision]
-    settings = f"--problems {problems} --samples {samples} --max-tokens {max_tokens} --batch-size {batch_size} --seed {seed}"
+    settings = (
+        f"--problems {problems} --samples {samples} --max-tokens {max_tokens} --batch-size "
+        f"{batch_size} --seed {seed}"
+    )
     wording = [] if prompt == ANSWER else ["--prompt", prompt]
     command = shlex.join(
         [
@@ -123,7 +126,8 @@ def study(
     )
     answers = api.load(output)
     say(
-        f"{sum(a.is_error_free for a in answers) / len(answers):.0%} are error-free (checker-labelled)."
+        f"{sum(a.is_error_free for a in answers) / len(answers):.0%} are error-free "
+        "(checker-labelled)."
     )
     if filter_file:
         api.fit(answers, alpha, seed=seed).save(filter_file)

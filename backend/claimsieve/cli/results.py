@@ -70,12 +70,17 @@ def evaluate(
         ("method", "α", "ECR", "empty", "APSS", "true kept", "share of true"),
         (
             (
-                row.method, f"{row.alpha:g}", f"{row.ecr:.1%} ± {row.ecr_sd:.1%}", f"{row.empty_rate:.0%}",
-                f"{row.apss:.2f}", f"{row.true_retained:.2f}", f"{row.true_share:.1%} ± {row.true_share_sd:.1%}",
+                row.method,
+                f"{row.alpha:g}",
+                f"{row.ecr:.1%} ± {row.ecr_sd:.1%}",
+                f"{row.empty_rate:.0%}",
+                f"{row.apss:.2f}",
+                f"{row.true_retained:.2f}",
+                f"{row.true_share:.1%} ± {row.true_share_sd:.1%}",
             )
             for row in rows
         ),
-    )  # fmt: skip
+    )
 
 
 def report(

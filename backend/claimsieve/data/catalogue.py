@@ -82,7 +82,7 @@ CATALOGUE = {
         read=_champ,
     ),
     "word-problems": Entry(
-        "320 answers to generated word problems by SmolLM2-1.7B-Instruct, with 3 samples each",
+        "304 answers to generated word problems by SmolLM2-1.7B-Instruct, with 3 samples each",
         "made by `claimsieve study`",
         "MIT",
         "a program (checker-labelled)",

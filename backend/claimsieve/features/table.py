@@ -87,10 +87,10 @@ def _rows(answer: Answer, names: Sequence[str], families: set[str]) -> list[list
 
 
 def featurise(answers: Sequence[Answer], names: Sequence[str]) -> ClaimTable:
-    graphs, families = Graphs.of(answers), {family_of(name) for name in names}
-    values = np.empty((len(graphs.owner), len(names)), dtype=np.float32)
-    for answer, start in zip(answers, graphs.starts, strict=True):
+    families = {family_of(name) for name in names}
+    values = np.empty((sum(len(answer.claims) for answer in answers), len(names)), dtype=np.float32)
+    table = ClaimTable.of(answers, names, values)
+    for answer, start in zip(answers, table.graphs.starts, strict=True):
         if rows := _rows(answer, names, families):
             values[start : start + len(rows)] = np.clip(rows, -_LARGEST, _LARGEST)
-    tie_breaks = np.array([unit_hash(answer.content_key) for answer in answers])
-    return ClaimTable(tuple(names), values, graphs, tie_breaks)
+    return table

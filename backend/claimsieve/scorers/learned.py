@@ -36,7 +36,7 @@ class LearnedScorer(BaseScorer):
 
     @property
     def linear_share(self) -> float:
-        return 0.5 if self.forest else 1.0
+        return 0.6 if self.forest else 1.0
 
     def standardise(self, table: ClaimTable) -> Floats:
         centred = table.columns(self.features) - self.means

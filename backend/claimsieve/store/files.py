@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,7 +28,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     except OSError as error:
         raise ClaimSieveError(f"{path}: could not be written: {error.strerror}.") from error
     finally:
-        if draft.exists():
+        with suppress(OSError):
             draft.unlink()
 
 

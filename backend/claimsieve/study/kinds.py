@@ -76,7 +76,8 @@ def sharing(s: Worksheet) -> Draft:
     item = s.pick("pencils", "stickers", "marbles", "crayons")
     boxes, each, loose, pupils = s.number(3, 8), s.number(6, 15), s.number(4, 20), s.number(3, 9)
     return (
-        f"A teacher has {boxes} boxes with {each} {item} in each box, and {loose} loose {item}. She "
+        f"A teacher has {boxes} boxes with {each} {item} in each box, and {loose} loose {item}. "
+        "She "
         f"shares all the {item} equally among {pupils} students. How many does each student get?",
         (boxes * each + loose) / pupils,
     )

@@ -24,7 +24,11 @@ def infer_parents(question: str, claims: Sequence[str]) -> list[tuple[int, ...]]
         used: set[float | str] = {*numbers(claim), *symbols(claim)}
         parents = {source[item] for item in used if item in source}
         parents.update(labelled[n] for n in _STEP_REFERENCE.findall(claim) if n in labelled)
-        if position and (not parents or _BACK_REFERENCE.search(claim)):
+        # One finished calculation followed by another from the question's numbers is a new branch.
+        operands = set(numbers(claim)) - set(results(claim))
+        from_givens = not parents and results(claim) and operands and operands <= given
+        branches = from_givens and position and results(claims[position - 1])
+        if position and not branches and (not parents or _BACK_REFERENCE.search(claim)):
             parents.add(position - 1)
         graph.append(tuple(sorted(parents)))
 

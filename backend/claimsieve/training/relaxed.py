@@ -14,7 +14,7 @@ from claimsieve.training.soft import Batch, DirectRelaxation, GridRelaxation, sp
 OnStep = Callable[[int, float, LearnedScorer], None]
 
 _LEARNING_RATE = 0.01
-_PULL_TO_START = 0.3
+_PULL_TO_START = 1.5
 
 
 def relaxation_for(recipe: Recipe, grid_points: int = 32) -> DirectRelaxation | GridRelaxation:

@@ -17,7 +17,10 @@ def choose_model(default: str) -> ModelChoice:
     server = st.text_input(
         "Server address (optional)",
         placeholder="http://localhost:8000/v1",
-        help="Any OpenAI-compatible endpoint. Its key comes from CLAIMSIEVE_API_KEY, and is never shown.",
+        help=(
+            "Any OpenAI-compatible endpoint. Its key comes from CLAIMSIEVE_API_KEY, and is "
+            "never shown."
+        ),
     )
     return ModelChoice(name.strip() or default, server.strip() or None)
 

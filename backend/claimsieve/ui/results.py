@@ -39,7 +39,10 @@ def _analysis(key: str, _source: Source, _trained: list[TrainedSplit]) -> Analys
 def analysis_of(recipe: Recipe) -> Analysis | None:
     """None while it trains, or if it cannot be had. Either way the page says so."""
     task = Analyse(source=settings().source, recipe=recipe)
-    title = f"Training {recipe.method} on {task.source.data}. This happens once: moving α never retrains."
+    title = (
+        f"Training {recipe.method} on {task.source.data}. This happens once: moving α never "
+        "retrains."
+    )
     trained = awaited(task, title)
     return None if trained is None else _analysis(task.job.key, task.source, trained)
 
@@ -52,7 +55,8 @@ def _ask_before_downloading(task: Analyse) -> None:
     entry = CATALOGUE.get(task.source.data)
     if entry and not entry.is_at_hand and not is_read_only() and not was_started(task):
         notice(
-            f"This dataset is not on this machine yet. Source: {entry.source}. Licence: {entry.licence}."
+            f"This dataset is not on this machine yet. Source: {entry.source}. Licence: "
+            f"{entry.licence}."
         )
         st.button("Download it", type="primary", on_click=task.start)
         st.stop()

@@ -64,7 +64,8 @@ def awaited(task: Task[T], title: str, show_detail: ShowDetail | None = None) ->
         return result
     if is_read_only():
         notice(
-            "This read-only dashboard has no stored result for these settings. Its owner can add one with `claimsieve prepare`."
+            "This read-only dashboard has no stored result for these settings. Its owner can "
+            "add one with `claimsieve prepare`."
         )
         return None
     if (state := task.job.state()) in ("new", "running"):

@@ -27,7 +27,7 @@ CHARTS = {
     "apss": (
         "Set size (APSS)",
         "Claims kept per answer",
-        "At equal coverage, the higher line is the more useful filter.",
+        "Higher is more useful. Anything above the dashed ceiling includes errors.",
     ),
     "true_share": (
         "True claims kept",
@@ -66,12 +66,24 @@ def metric_chart(
         colour, name = colour_of(method), plain(method)
         traces += [
             go.Scatter(
-                x=np.concatenate([each.alphas, each.alphas[::-1]]), y=np.concatenate([high, low[::-1]]),
-                fill="toself", fillcolor=faded(colour), mode="none", hoverinfo="skip",
-                showlegend=False, legendgroup=name,
+                x=np.concatenate([each.alphas, each.alphas[::-1]]),
+                y=np.concatenate([high, low[::-1]]),
+                fill="toself",
+                fillcolor=faded(colour),
+                mode="none",
+                hoverinfo="skip",
+                showlegend=False,
+                legendgroup=name,
             ),
-            go.Scatter(x=each.alphas, y=each.mean(metric), name=name, legendgroup=name, mode="lines", line={"color": colour, "width": 2.5}),
-        ]  # fmt: skip
+            go.Scatter(
+                x=each.alphas,
+                y=each.mean(metric),
+                name=name,
+                legendgroup=name,
+                mode="lines",
+                line={"color": colour, "width": 2.5},
+            ),
+        ]
     first = next(iter(curves.values()))
     if metric == "ecr":
         traces.append(_guide(first.alphas, 1 - first.alphas, "promise, 1 − α"))
@@ -116,12 +128,16 @@ def luck_chart(questions: int, alpha: float, confidence: float) -> go.Figure:
         )
         traces.append(
             go.Scatter(
-                x=(edges[1:] + edges[:-1]) / 2, y=np.diff(coverage.chance_below(edges)), mode="lines",
+                x=(edges[1:] + edges[:-1]) / 2,
+                y=np.diff(coverage.chance_below(edges)),
+                mode="lines",
                 name=f"{f'{sure:.0%} confidence' if sure else 'usual promise'}: {outcome}",
-                fill="tozeroy", fillcolor=faded(colour, 0.25), line={"color": colour, "dash": "solid" if sure else "dash"},
+                fill="tozeroy",
+                fillcolor=faded(colour, 0.25),
+                line={"color": colour, "dash": "solid" if sure else "dash"},
                 hoverinfo="x",
             )
-        )  # fmt: skip
+        )
     x: dict[str, object] = {"title": "True coverage of one calibrated filter", "tickformat": ".0%"}
     return figure(
         traces, x, {"title": "How often", "showticklabels": False}, 340, shapes=[_marker(1 - alpha)]

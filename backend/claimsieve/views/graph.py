@@ -90,7 +90,9 @@ def pyvis_page(answer: Answer, cards: list[Card], alpha: float) -> str:
         status = card.status(alpha)
         network.add_node(
             card.position,
-            label=f"{card.position + 1} · {STATUS_WORDS[status]}\n{answer.claims[card.position].text}",
+            label=(
+                f"{card.position + 1} · {STATUS_WORDS[status]}\n{answer.claims[card.position].text}"
+            ),
             level=card.depth,
             shape="box",
             color={"border": _COLOURS[status], "background": "#ffffff"},
@@ -105,7 +107,8 @@ def pyvis_page(answer: Answer, cards: list[Card], alpha: float) -> str:
                 parent, card.position, dashes=answer.edges_inferred, color=NEUTRAL_COLOUR
             )
     network.set_options(
-        '{"physics": false, "layout": {"hierarchical": {"levelSeparation": 190, "nodeSpacing": 320}}}'
+        '{"physics": false, "layout": {"hierarchical": {"levelSeparation": 190, "nodeSpacing": '
+        "320}}}"
     )
     page = str(network.generate_html())
     return re.sub(

@@ -9,8 +9,31 @@ from latex2mathml.converter import convert
 from claimsieve.text.spans import Span, spans
 
 _MATHML = set(
-    """math mrow mi mn mo mtext mspace msup msub msubsup mfrac msqrt mroot mover munder munderover
-    mtable mtr mtd mstyle menclose mpadded mphantom""".split()
+    [
+        "math",
+        "mrow",
+        "mi",
+        "mn",
+        "mo",
+        "mtext",
+        "mspace",
+        "msup",
+        "msub",
+        "msubsup",
+        "mfrac",
+        "msqrt",
+        "mroot",
+        "mover",
+        "munder",
+        "munderover",
+        "mtable",
+        "mtr",
+        "mtd",
+        "mstyle",
+        "menclose",
+        "mpadded",
+        "mphantom",
+    ]
 )
 _ATTRIBUTES = {
     "*": {"display", "mathvariant", "stretchy", "fence", "linethickness", "accent", "displaystyle"}

@@ -47,7 +47,7 @@ function buildPanel(view, data, title, cards, kind) {
       const status = statusOf(item.card, view.alpha);
       if (item.element.dataset.status !== status) {
         item.element.dataset.status = status;
-        item.status.textContent = `${item.card.position + 1} · ${data.words[status]}`;
+        item.status.textContent = `${item.card.position + 1}  ${data.words[status]}`;
       }
       item.element.classList.toggle("selected", item.card.position === view.selected);
       item.element.classList.toggle("lineage", lineage.has(item.card.position));

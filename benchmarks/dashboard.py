@@ -1,0 +1,116 @@
+"""How quickly the dashboard starts and responds, measured in Chromium."""
+
+import os
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from playwright.sync_api import Browser, Page
+
+import claimsieve as cs
+from claimsieve.workflows.datasets import import_dataset
+from tests import driving
+from tests.synthetic import synthetic_answers
+
+# From the event until the browser has laid out and painted the next frame.
+REPAINT = """async (slider) => {
+    const times = [];
+    for (let step = 1; step <= 50; step++) {
+        const start = performance.now();
+        slider.value = (step % 2 ? step : 51 - step) / 100;
+        slider.dispatchEvent(new Event("input"));
+        await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+        times.push(performance.now() - start);
+    }
+    return times;
+}"""
+# From the slider's release until the page shows the new α.
+RESPONSE = """async (shown) => {
+    const before = shown.textContent;
+    while (shown.textContent === before && shown.isConnected) await new Promise(requestAnimationFrame);
+    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    return performance.now() - window.released;
+}"""
+PAGES = {"": "[data-testid=stMain]", "coverage": "[data-testid=stTable]", "graphs": ".alpha"}
+
+
+def response_to_alpha(page: Page, selector: str) -> float:
+    times = []
+    page.evaluate(
+        "addEventListener('pointerup', () => { window.released = performance.now(); }, true)"
+    )
+    for step in range(7):
+        driving.settle(page)
+        thumb = page.get_by_test_id("stSidebar").get_by_test_id("stSliderThumbValue").bounding_box()
+        assert thumb is not None
+        x, y = thumb["x"] + thumb["width"] / 2, thumb["y"] + thumb["height"] + 6
+        page.mouse.move(x, y)
+        page.mouse.down()
+        page.mouse.move(x + (20 if step % 2 else 12), y, steps=2)
+        shown = page.locator(selector).first.element_handle()
+        shown.evaluate(f"(shown) => {{ window.measure = ({RESPONSE})(shown); }}")
+        page.mouse.up()
+        times.append(page.evaluate("window.measure"))
+    return float(median(times))
+
+
+def first_chart(browser: Browser, home: Path, dataset: str) -> str:
+    page, start = browser.new_page(), time.perf_counter()
+    with driving.dashboard(home) as server:
+        listening = time.perf_counter() - start
+        page.goto(f"{server.url}/coverage?dataset={dataset}")
+        page.locator(".js-plotly-plot .scatterlayer path").first.wait_for(
+            state="attached", timeout=300_000
+        )
+        took = time.perf_counter() - start
+        driving.settle(page)
+    page.close()
+    return f"{took:.1f} s (the server listens after {listening:.1f} s)"
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, driving.browser() as browser:
+        home = Path(folder)
+        for dataset in ("word-problems", "champ"):
+            print(f"{dataset}: first chart, very first start {first_chart(browser, home, dataset)}")
+            print(
+                f"{dataset}: first chart, warm start {first_chart(browser, home, dataset)}",
+                flush=True,
+            )
+        os.environ["CLAIMSIEVE_HOME"] = folder
+        import_dataset(cs.Dataset(tuple(synthetic_answers(10_000))), "large")
+        long = min(
+            (a for a in cs.load("champ") if len(a.claims) >= 60), key=lambda a: len(a.claims)
+        )
+        with driving.dashboard(home) as server:
+            page = browser.new_page(viewport={"width": 1366, "height": 768})
+            page.goto(f"{server.url}/graphs?dataset=champ&answer={long.id}")
+            times = page.locator(".controls input[type=range]").evaluate(REPAINT)
+            print(
+                f"repaint at {len(long.claims)} claims: median {median(times):.0f} ms, worst "
+                f"{max(times):.0f} ms"
+            )
+            for settings in ("dataset=champ", "dataset=large&method=hazard"):
+                for address, selector in PAGES.items():
+                    page.goto(f"{server.url}/{address}?{settings}")
+                    print(
+                        f"response to α, /{address}?{settings}: "
+                        f"{response_to_alpha(page, selector):.0f} ms",
+                        flush=True,
+                    )
+            before = sorted((home / "derived" / "results").iterdir())
+            tabs = {percent: browser.new_page() for percent in range(11, 21)}
+            for percent, tab in tabs.items():
+                tab.goto(f"{server.url}/?dataset=champ&alpha={percent / 100}")
+            for percent, tab in tabs.items():
+                tab.get_by_text(f"at least {100 - percent} of 100").wait_for()
+            shared = before == sorted((home / "derived" / "results").iterdir())
+            print(f"ten tabs each show their own α; nothing was computed again: {shared}")
+            print(
+                f"server memory after all this: {server.process.memory_info().rss / 2**20:.0f} MB"
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+from tests.driving import settle
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+    settle(page)
+
+
+def download(page, name, path):
+    with page.expect_download(timeout=120_000) as started:
+        page.get_by_role("button", name=name).click()
+    started.value.save_as(path)
+    return path
+
+
+def drag_to(page, alpha, release=True):
+    page.locator(".controls input[type=range]").evaluate(
+        """(slider, [alpha, release]) => {
+            slider.value = alpha;
+            slider.dispatchEvent(new Event("input"));
+            if (release) slider.dispatchEvent(new Event("change"));
+        }""",
+        [alpha, release],
+    )
+
+
+def nudge_alpha(page, steps):
+    page.get_by_test_id("stSidebar").get_by_role("slider").focus()
+    for _ in range(abs(steps)):
+        page.keyboard.press("ArrowRight" if steps > 0 else "ArrowLeft")
+
+
+def metric(page, label):
+    box = page.get_by_test_id("stMetric").filter(has_text=label)
+    return float(box.get_by_test_id("stMetricValue").inner_text().rstrip("%"))

@@ -1,0 +1,143 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import claimsieve as cs
+from claimsieve.cli.main import main
+from claimsieve.data.native import to_line
+from claimsieve.data.questions import read_questions
+from tests.synthetic import synthetic_answers
+
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name, seed in (("old", 0), ("new", 1)):
+        Path(f"{name}.jsonl").write_text("".join(map(to_line, synthetic_answers(120, seed))))
+
+    def command(line, expected=0):
+        monkeypatch.setattr(sys, "argv", ["claimsieve", *line.split()])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        printed = capsys.readouterr()
+        assert stopped.value.code == expected, printed.err
+        return printed
+
+    return command
+
+
+def test_evaluate_prints_one_row_for_each_method_and_alpha(run):
+    out = run(
+        "evaluate old.jsonl --method cf --method hazard --alpha 0.01 --alpha 0.2 --splits 4 --json"
+    )
+    rows = json.loads(out.out, parse_constant=pytest.fail)
+    assert [(row["method"], row["alpha"]) for row in rows] == [
+        ("cf", 0.01),
+        ("cf", 0.2),
+        ("hazard", 0.01),
+        ("hazard", 0.2),
+    ]
+    assert (rows[0]["ecr"], rows[0]["apss"], rows[0]["empty_rate"]) == (1, 0, 1)
+    assert rows[3]["true_retained"] > rows[1]["true_retained"]
+    assert "at least 99 questions" in out.err
+
+
+def test_fit_filter_check_and_report(run):
+    run("fit old.jsonl --alpha 0.2 --method hazard --confidence 0.9 -o f.json")
+    lines = [json.loads(line) for line in run("filter f.json new.jsonl").out.splitlines()]
+    for answer, line in zip(cs.load("new.jsonl"), lines, strict=True):
+        assert line["text"] == "\n".join(answer.claims[position].text for position in line["kept"])
+        assert sorted(line["kept"] + [drop["position"] for drop in line["dropped"]]) == list(
+            range(len(answer.claims))
+        )
+        assert line["abstained"] == (not line["kept"])
+    assert "exact 95% interval" in run("check f.json new.jsonl --strict").out
+    assert "No new answers" in run("check f.json old.jsonl").out
+    run("report old.jsonl --alpha 0.2 --method hazard -o r.html")
+    page = Path("r.html").read_text()
+    assert "at least 80 of 100" in page
+    assert "claimsieve report old.jsonl --alpha 0.2 --method hazard" in page
+
+
+def test_a_version_1_filter_keeps_the_same_claims_without_torch():
+    program = (
+        "import sys, atexit; from claimsieve.cli.main import main\n"
+        "atexit.register(lambda: print({'torch', 'sklearn'} & set(sys.modules), file=sys.stderr))\n"
+        "main()"
+    )
+    arguments = ["filter", SAMPLES / "filter-v1.json", SAMPLES / "filter-v1-answers.jsonl"]
+    finished = subprocess.run(
+        [sys.executable, "-c", program, *arguments], capture_output=True, text=True
+    )
+    assert finished.stderr.endswith("set()\n")
+    stored = (SAMPLES / "filter-v1-results.jsonl").read_text().splitlines()
+    for now, then in zip(
+        map(json.loads, finished.stdout.splitlines()), map(json.loads, stored), strict=True
+    ):
+        assert (now["kept"], now["dropped"]) == (then["kept"], then["dropped"])
+        assert now["risks"] == pytest.approx(then["risks"])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("evaluate absent.csv", "absent.csv: no such file"),
+        ("evaluate old.jsonl --alpha 1.5", "between 0 and 1"),
+        ("evaluate old.jsonl --method magic", "'magic' is not a method"),
+        ("fit old.jsonl --alpha 0.1 --without typo -o f.json", "'typo' is neither"),
+        (
+            "fit old.jsonl --alpha 0.1 --method cf --without frequency -o f.json",
+            "needs a frequency",
+        ),
+        ("filter old.jsonl new.jsonl", "not a usable filter"),
+        ("convert old.jsonl -o old.jsonl/inside", "could not be written"),
+    ],
+)
+def test_a_mistake_gets_one_message(run, line, message):
+    printed = run(line, expected=1)
+    assert message in printed.err
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+
+
+def test_a_filter_never_fills_in_missing_features(run):
+    run("fit word-problems --alpha 0.1 --method hazard -o f.json")
+    Path("a.jsonl").write_text('{"question": "Q", "text": "2 + 2 = 4", "samples": ["4"]}')
+    assert "claimsieve score" in run("filter f.json a.jsonl", expected=1).err
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("q.txt", "\ufeffWhat, now?\r\n\r\nWhy?"),
+        ("q.csv", "Our list\n\nQuestion;Note\nWhat, now?;x\nWhy?;\n"),
+        ("q.jsonl", '{"Question": "What, now?"}\n{"question": "Why?"}\n'),
+    ],
+)
+def test_questions_are_read_from_any_format(tmp_path, name, content):
+    (tmp_path / name).write_text(content, encoding="utf-8")
+    assert [each["question"] for each in read_questions(tmp_path / name)] == ["What, now?", "Why?"]
+
+
+@pytest.mark.model
+def test_generate_score_and_study_on_a_real_model(run):
+    Path("q.txt").write_text("What is 2 + 3?\nWhat is 4 * 6?\n")
+    run(f"generate q.txt --model {SMALL_MODEL} --samples 2 --max-tokens 16 -o a.jsonl")
+    written = cs.load("a.jsonl")
+    assert [len(answer.samples) for answer in written] == [2, 2]
+    Path("bare.jsonl").write_text(
+        "\n".join(json.dumps({"question": a.question, "text": a.text}) for a in written)
+    )
+    run(f"score bare.jsonl --model {SMALL_MODEL} -o b.jsonl")
+    assert [answer.claims for answer in cs.load("b.jsonl")] == [answer.claims for answer in written]
+    assert written[0].claims[0].features["lm_mean_logprob"] < 0
+
+    run(f"study --model {SMALL_MODEL} --problems 6 --samples 0 --max-tokens 12 -o s.jsonl")
+    assert cs.load("s.jsonl").labellers == ["a program (checker-labelled)"]
+    run("fit s.jsonl --alpha 0.5 --method cf:lm_entropy -o f.json")
+    assert run("filter f.json bare.jsonl --score").out.count("entry_levels") == 2

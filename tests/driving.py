@@ -1,0 +1,80 @@
+"""Starting the dashboard and a browser, for tests, benchmarks and screenshots."""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+from playwright.sync_api import Browser, Page, sync_playwright
+
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+# No progress box, and no script run under way.
+_SETTLED = """() => document.querySelector('[data-testid=stMainBlockContainer] h2')
+    && document.querySelector('[data-test-script-state=notRunning]')
+    && !document.querySelector('[class*=st-key-cancel-], [data-testid=stSkeleton]')"""
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    process: psutil.Process
+
+
+def chromium_path() -> str | None:
+    names = (os.environ.get("CLAIMSIEVE_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextlib.contextmanager
+def browser() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium_path(), args=_QUIET)
+
+
+@contextlib.contextmanager
+def dashboard(
+    home: Path, *options: str, command: Sequence[str] = (sys.executable, "-m", "claimsieve")
+) -> Iterator[Server]:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    home.mkdir(parents=True, exist_ok=True)
+    environment = os.environ | {"CLAIMSIEVE_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"}
+    with (home / "server.log").open("wb") as log:
+        arguments = [*command, "dashboard", "--port", str(port), *options]
+        process = psutil.Popen(
+            arguments, env=environment, cwd=home, stdout=log, stderr=subprocess.STDOUT
+        )
+    server = Server(f"http://127.0.0.1:{port}", process)
+    try:
+        for _ in range(2400):
+            with (
+                contextlib.suppress(OSError),
+                urllib.request.urlopen(f"{server.url}/_stcore/health"),
+            ):
+                break
+            if process.poll() is not None:
+                raise RuntimeError((home / "server.log").read_text())
+            time.sleep(0.025)
+        yield server
+    finally:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            for member in [*process.children(recursive=True), process]:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    member.kill()
+        process.wait()
+
+
+def settle(page: Page) -> None:
+    """Wait until jobs are done and the page has stopped redrawing."""
+    for _ in range(3):
+        page.wait_for_timeout(200)
+        page.wait_for_function(_SETTLED, timeout=300_000)

@@ -1,0 +1,71 @@
+"""Install the package outside the checkout and use it: `python -m tests.installing [wheel|git]`.
+
+From a wheel, the dependencies of this environment are reused unless `--clean` is given.
+"""
+
+import json
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import venv
+import zipfile
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests import driving
+
+ROOT = Path(__file__).parents[1]
+
+
+def build_wheel(folder):
+    subprocess.run(
+        [sys.executable, "-m", "build", "-q", "--no-isolation", "-o", folder, ROOT], check=True
+    )
+    (wheel,) = folder.glob("*.whl")
+    tops = {name.split("/")[0] for name in zipfile.ZipFile(wheel).namelist()}
+    assert {top for top in tops if not top.endswith(".dist-info")} == {"claimsieve"}, tops
+    return wheel
+
+
+def install(folder, package, clean):
+    venv.create(folder, with_pip=True)
+    pip = [folder / "bin" / "pip", "install", "-q", package]
+    if clean:
+        torch = [
+            line
+            for line in (ROOT / "requirements.txt").read_text().split()
+            if line.startswith("torch")
+        ]
+        subprocess.run([*pip, *torch], check=True)
+        return
+    subprocess.run([*pip, "--no-deps"], check=True)
+    # Paths in a .pth file come after the environment's own, so the installed package wins.
+    (packages,) = folder.glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        package = f"git+{ROOT.as_uri()}" if "git" in sys.argv else build_wheel(folder)
+        install(folder / "env", package, clean="--clean" in sys.argv or "git" in sys.argv)
+        command = [str(folder / "env" / "bin" / "claimsieve")]
+        evaluate = [*command, "evaluate", "champ", "--method", "hazard", "--alpha", "0.1", "--json"]
+        (row,) = json.loads(subprocess.check_output(evaluate, cwd=folder))
+        assert row["ecr"] > 0.88, row
+        with (
+            driving.dashboard(folder / "home", command=command) as server,
+            driving.browser() as browser,
+        ):
+            assert str(folder) in " ".join(server.process.cmdline()[3:])
+            assert "URL: http://127.0.0.1" in (folder / "home" / "server.log").read_text()
+            page = browser.new_page()
+            page.goto(f"{server.url}/graphs?method=cf")
+            expect(page.locator(".card").first).to_be_visible(timeout=120_000)
+    print(f"Installed from {Path(package).name}: `evaluate champ` and the dashboard work.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+import shutil
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+import claimsieve as cs
+from claimsieve.store.home import owned
+from claimsieve.training.recipe import Recipe
+from claimsieve.workflows.analysing import Analyse
+from claimsieve.workflows.datasets import Source, import_dataset
+from claimsieve.workflows.runs import Train, saved_runs
+from claimsieve.workflows.task import silent
+from tests.synthetic import synthetic_answers
+
+
+@pytest.fixture
+def source():
+    import_dataset(cs.Dataset(synthetic_answers(160)), "mine")
+    return Source.of("mine")
+
+
+def state_when_over(job):
+    while (state := job.state()) == "running":
+        time.sleep(0.05)
+    return state
+
+
+def test_a_job_is_started_once_cancelled_killed_and_resumed(source):
+    task = Analyse(source=source, recipe=Recipe("hazard"))
+    task.start()
+    process = (task.job.folder / "process").read_text()
+    task.start()
+    assert (task.job.folder / "process").read_text() == process
+    task.job.cancel()
+    assert task.job.state() == "cancelled"
+    task.start()
+    psutil.Process(int((task.job.folder / "process").read_text().split()[0])).kill()
+    assert state_when_over(task.job) == "interrupted"
+    assert task.stored() is None
+    task.start()
+    state_when_over(task.job)
+    assert task.stored() == task.run(silent)
+
+
+def test_a_failed_job_says_why(source):
+    task = Analyse(source=source, recipe=Recipe("cf:absent"))
+    task.start()
+    assert state_when_over(task.job) == "failed"
+    assert "no feature 'absent'" in task.job.progress().error
+
+
+@pytest.mark.parametrize("method", ["dcf", "dcf-direct"])
+def test_a_run_is_saved_and_cools_to_the_hard_rule(source, method):
+    run = Train(source=source, recipe=Recipe(method, steps=10), alpha=0.1).result()
+    assert [saved.history for saved in saved_runs()] == [run.history]
+    warm, *_, cold = run.cooling
+    assert warm["agreement"] < 0.98 < cold["agreement"]
+    assert cold["soft_threshold"] == pytest.approx(cold["hard_threshold"], abs=0.03)
+
+
+def test_a_version_1_run_opens_whole():
+    shutil.copytree(Path(__file__).parents[1] / "samples" / "user-v1", owned(""))
+    (run,) = saved_runs()
+    assert (run.recipe.method, len(run.history), len(run.cooling)) == ("dcf-direct", 3, 7)
+    assert run.model_dump_json() == next(owned("runs").iterdir()).read_text()
