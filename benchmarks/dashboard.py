@@ -28,7 +28,9 @@ REPAINT = """async (slider) => {
 # From the slider's release until the page shows the new α.
 RESPONSE = """async (shown) => {
     const before = shown.textContent;
-    while (shown.textContent === before && shown.isConnected) await new Promise(requestAnimationFrame);
+    while (shown.textContent === before && shown.isConnected) {
+        await new Promise(requestAnimationFrame);
+    }
     await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
     return performance.now() - window.released;
 }"""

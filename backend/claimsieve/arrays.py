@@ -12,4 +12,5 @@ Bools = NDArray[np.bool_]
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """`start … start + length − 1` for each pair, joined end to end."""
-    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    return np.asarray(np.arange(len(shifts)) + shifts)

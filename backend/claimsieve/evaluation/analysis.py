@@ -87,7 +87,7 @@ class Analysis:
         )
 
     def _tests(self, split: int, calibration: Bools) -> tuple[Ints, Bools]:
-        """The tested claims, by their number in the dataset and as a mask over the held-out ones."""
+        """The tested claims: their numbers in the dataset, and a mask over the held-out ones."""
         held_answers = np.flatnonzero(~self.splits[split][0])
         tested = ~calibration[self.held[split].examples.graphs.owner]
         return self.examples.graphs.claims_of(held_answers)[tested], tested

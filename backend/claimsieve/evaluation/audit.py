@@ -1,6 +1,6 @@
 """Checking a deployed filter against new answers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -9,7 +9,10 @@ from claimsieve.data.answers import Answer
 from claimsieve.evaluation.intervals import exact_interval
 
 DRIFT_LEVEL = 0.05
-_SUMMARIES = {"mean_risk": fmean, "highest_risk": max}
+_SUMMARIES: dict[str, Callable[[Sequence[float]], float]] = {
+    "mean_risk": fmean,
+    "highest_risk": max,
+}
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,9 @@ class Worksheet:
         result = Quantity(self, terms)
         self.steps.append(result.value)
         for size in range(1, len(terms)):
-            self.detours.update(abs(sum(some)) for some in itertools.combinations(terms, size))
+            self.detours.update(
+                abs(sum(some, Fraction(0))) for some in itertools.combinations(terms, size)
+            )
         return result
 
 

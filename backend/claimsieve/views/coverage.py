@@ -35,7 +35,7 @@ CHARTS = {
         "The dashed ceiling is what a perfect scorer keeps with no error.",
     ),
 }
-_ALPHA_AXIS: dict[str, object] = {
+_ALPHA_AXIS = {
     "title": "α, the accepted chance of an error",
     "tickformat": ".2f",
     "range": [0, 0.5],
@@ -89,7 +89,7 @@ def metric_chart(
         traces.append(_guide(first.alphas, 1 - first.alphas, "promise, 1 − α"))
     elif ceiling := {"apss": "ceiling", "true_share": "ceiling_share"}.get(metric):
         traces.append(_guide(first.alphas, first.mean(ceiling), "ceiling"))
-    y: dict[str, object] = {
+    y = {
         "title": CHARTS[metric][1],
         "tickformat": ".1f" if metric == "apss" else ".0%",
     }
@@ -111,7 +111,7 @@ def slices_chart(slices: Sequence[Slice], alpha: float, method: str) -> go.Figur
         mode="markers",
         marker={"color": colour_of(method), "size": 10},
     )
-    x: dict[str, object] = {"title": "Coverage, with exact 95% interval", "tickformat": ".0%"}
+    x = {"title": "Coverage, with exact 95% interval", "tickformat": ".0%"}
     return figure(
         [points], x, {"autorange": "reversed"}, 130 + 36 * len(slices), shapes=[_marker(1 - alpha)]
     )
@@ -138,7 +138,7 @@ def luck_chart(questions: int, alpha: float, confidence: float) -> go.Figure:
                 hoverinfo="x",
             )
         )
-    x: dict[str, object] = {"title": "True coverage of one calibrated filter", "tickformat": ".0%"}
+    x = {"title": "True coverage of one calibrated filter", "tickformat": ".0%"}
     return figure(
         traces, x, {"title": "How often", "showticklabels": False}, 340, shapes=[_marker(1 - alpha)]
     )

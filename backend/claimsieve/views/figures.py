@@ -1,6 +1,7 @@
 """What all charts share."""
 
 import html
+from collections.abc import Mapping
 
 import plotly.graph_objects as go
 
@@ -17,8 +18,8 @@ def faded(colour: str, opacity: float = 0.15) -> str:
 
 def figure(
     traces: list[go.Scatter | go.Bar | go.Waterfall],
-    x: dict[str, object],
-    y: dict[str, object],
+    x: Mapping[str, object],
+    y: Mapping[str, object],
     height: int = 300,
     **layout: object,
 ) -> go.Figure:

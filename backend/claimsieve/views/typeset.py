@@ -8,33 +8,11 @@ from latex2mathml.converter import convert
 
 from claimsieve.text.spans import Span, spans
 
-_MATHML = set(
-    [
-        "math",
-        "mrow",
-        "mi",
-        "mn",
-        "mo",
-        "mtext",
-        "mspace",
-        "msup",
-        "msub",
-        "msubsup",
-        "mfrac",
-        "msqrt",
-        "mroot",
-        "mover",
-        "munder",
-        "munderover",
-        "mtable",
-        "mtr",
-        "mtd",
-        "mstyle",
-        "menclose",
-        "mpadded",
-        "mphantom",
-    ]
-)
+_MATHML = {
+    "math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "msup", "msub", "msubsup", "mfrac",
+    "msqrt", "mroot", "mover", "munder", "munderover", "mtable", "mtr", "mtd", "mstyle",
+    "menclose", "mpadded", "mphantom",
+}  # fmt: skip
 _ATTRIBUTES = {
     "*": {"display", "mathvariant", "stretchy", "fence", "linethickness", "accent", "displaystyle"}
 }

@@ -1,7 +1,7 @@
 """A piece of long work whose result is stored under its own settings."""
 
 from abc import abstractmethod
-from typing import ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue, TypeAdapter
 
@@ -25,7 +25,7 @@ def silent(message: str, done: int = 0, total: int = 0, detail: JsonValue = None
 class Task(BaseModel, Generic[T]):
     model_config = ConfigDict(frozen=True)
 
-    result_type: ClassVar[object]
+    result_type: ClassVar[Any]
 
     @abstractmethod
     def run(self, report: Report) -> T: ...
