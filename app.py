@@ -5,28 +5,22 @@ import streamlit as st
 from claimsieve.ui.frame import show_page
 
 PAGES = {
-    "Explore": [
-        ("overview", "Overview", "home"),
-        ("graphs", "Claim graphs", "account_tree"),
-        ("coverage", "Coverage", "monitoring"),
-        ("ask", "Ask", "chat"),
-    ],
-    "Understand": [("explain", "Explain", "lightbulb"), ("train", "Train", "model_training")],
-    "Use on your data": [
-        ("data", "Data", "upload_file"),
-        ("label", "Label", "fact_check"),
-        ("deploy", "Deploy", "rocket_launch"),
-    ],
+    "Explore": {
+        "overview": "Overview",
+        "graphs": "Claim graphs",
+        "coverage": "Coverage",
+        "ask": "Ask",
+    },
+    "Understand": {"explain": "Explain", "train": "Train"},
+    "Use on your data": {"data": "Data", "label": "Label", "deploy": "Deploy"},
 }
 
 
 def main() -> None:
     st.set_page_config(page_title="ClaimSieve", layout="wide")
+    # No page has an icon: Streamlit would fetch it from the web as the favicon.
     sections = {
-        purpose: [
-            st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:")
-            for name, title, icon in pages
-        ]
+        purpose: [st.Page(f"pages/{name}.py", title=title) for name, title in pages.items()]
         for purpose, pages in PAGES.items()
     }
     show_page(st.navigation(sections, position="top"))

@@ -147,7 +147,7 @@ def test_hostile_text_stays_text_everywhere(visit, tmp_path):
     for name in ("", "graphs", "report"):
         expect(pages[name].get_by_text("model-labelled").first).to_be_visible()
     expect(visit(f"coverage?{settings}&view=Groups").locator(".ytick").first).to_contain_text(
-        "<b>algebra</b>"
+        "<b>geometry</b>"
     )
     expect(
         visit(f"explain?{settings}").locator(".ytick", has_text="<b>x</b>").first
