@@ -38,7 +38,7 @@ sure = f" with {chosen.promise.confidence:.0%} confidence" if chosen.promise.con
 plan = (
     f"needs answers to {needed - questions} more questions"
     if questions < needed
-    else "has enough; more labels keep more claims"
+    else "has enough labels; with more, the filter keeps more"
 )
 st.progress(
     len(labelled) / total,

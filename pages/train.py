@@ -32,7 +32,7 @@ def show_history(history: Sequence[Mapping[str, float]], method: str) -> None:
     with right:
         chart(
             "Validation",
-            "The hard rule, on answers that training does not see.",
+            "On unseen answers. A flat line means that the start, hazard, was as good.",
             history_chart(history, "validation", method),
         )
 

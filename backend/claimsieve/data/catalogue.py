@@ -83,7 +83,7 @@ CATALOGUE = {
     ),
     "word-problems": Entry(
         "304 answers to generated word problems by SmolLM2-1.7B-Instruct, with 3 samples each",
-        "made by `claimsieve study`",
+        "ClaimSieve's study command",
         "MIT",
         "a program (checker-labelled)",
         read=lambda: read_dataset(SHIPPED / "word-problems.jsonl"),

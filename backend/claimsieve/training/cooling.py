@@ -14,7 +14,7 @@ from claimsieve.training.recipe import Recipe
 from claimsieve.training.relaxed import relaxation_for
 from claimsieve.training.soft import Batch, span_of
 
-TEMPERATURES = (1.0, 0.5, 0.25, 0.1, 0.03, 0.01, 0.003)
+TEMPERATURES = (0.5, 0.25, 0.1, 0.05, 0.025, 0.01, 0.003)
 
 
 def cool(

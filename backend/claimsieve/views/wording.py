@@ -39,6 +39,7 @@ TERMS = {
 
 LIMITS = (
     "It is a rate over many answers. Any single answer may be one of those that slip through.",
+    "It is an average over calibrations. One filter can fall short, unless high confidence is on.",
     "An empty answer counts as error-free, so read the empty rate beside it.",
     "It holds for new answers like the calibration answers: same model, prompt and kind of "
     "question.",

@@ -33,7 +33,9 @@ function buildGraph(cards, elements) {
       const path = svg.appendChild(document.createElementNS(SVG, "path"));
       path.classList.add("edge");
       path.setAttribute("marker-end", "url(#tip)");
-      edges.push({ path, parent, child: card.position, skipped: card.depth - byPosition.get(parent).depth - 1 });
+      const skipped = card.depth - byPosition.get(parent).depth - 1;
+      path.classList.toggle("long", skipped > 0);
+      edges.push({ path, parent, child: card.position, skipped });
     }
   }
   const route = () => {
