@@ -21,7 +21,7 @@ ALPHAS = (0.01, 0.03, 0.05, 0.1, 0.2)
 SPLITS = 20
 # Features and settings were developed on seeds from 1000 up, and are reported on this one.
 SEED = 0
-ALL_METHODS = (*METHODS, "cf:claim_index")
+ALL_METHODS = (*METHODS, "cf:claim_index", "cf:number_support")
 LARGE = ("champ", "processbench-gsm8k", "parc", "felm", "word-problems")
 
 
@@ -74,7 +74,9 @@ def tables(rows: pd.DataFrame) -> dict[str, str]:
     standard = plain.query("preset == 'standard'")
     full = "{true_share:.1%} ± {true_share_sd:.0%}, {empty_rate:.0%} empty, ECR {ecr:.3f}"
     short = "{true_share:.0%} ({empty_rate:.0%})"
-    autos = rows.query("preset == 'standard' and alpha == 0.1 and method == 'auto'")
+    autos = rows[rows["dataset"].isin(LARGE)].query(
+        "preset == 'standard' and alpha == 0.1 and method == 'auto'"
+    )
     autos = autos.assign(
         kind=[
             f"without {w}" if w else f"goal `{g}`"

@@ -54,16 +54,18 @@ def compose(sieve: ClaimFilter, is_pasting: bool) -> None:
     question = st.text_area("Question", key="question", height=80, max_chars=20_000)
     pasted = st.text_area("Answer from elsewhere", max_chars=50_000) if is_pasting else ""
     buttons = st.container(horizontal=True)
+    known = [origin.model for origin in sieve.provenance.origins if origin.prompt]
     with st.expander("Model"):
-        known = [origin.model.name for origin in sieve.provenance.origins if origin.prompt]
-        choice = choose_model(known[0] if known else DEFAULT_MODEL)
+        choice = choose_model(known[0].name if known else DEFAULT_MODEL)
+    if known and known[0].precision != "server" and choice == ModelChoice(known[0].name):
+        choice = ModelChoice.like(known[0])
     prompt, sampling = calibrated_writing(sieve)
     if "consistency" not in map(family_of, sieve.scorer.features):
         sampling = replace(sampling, samples=0)
-    rescorer = rescorer_of(sieve)
+    rescorer = ModelChoice.like(model) if (model := rescorer_of(sieve)) else None
     is_ready = show_model_facts(choice, "Model")
-    if rescorer and (choice.server or rescorer.name != choice.name):
-        is_ready &= show_model_facts(ModelChoice(rescorer.name), "Rescoring")
+    if rescorer and rescorer != choice:
+        is_ready &= show_model_facts(rescorer, "Rescoring")
     if buttons.button(
         "Filter this answer" if is_pasting else "Ask", type="primary", disabled=not is_ready
     ):
@@ -81,7 +83,7 @@ def compose(sieve: ClaimFilter, is_pasting: bool) -> None:
             choice=choice,
             prompt=prompt,
             sampling=sampling,
-            rescorer=rescorer.name if rescorer else None,
+            rescorer=rescorer,
             version=code_version(),
         )
         REQUESTS.put(task.job.key, task)
@@ -93,6 +95,9 @@ def live(is_pasting: bool) -> None:
     stop_if_read_only("running a model")
     chosen = settings()
     current_results()
+    if chosen.promise.per_group:
+        notice("A new question has no group. Turn off “Calibrate each group”, under More, to ask.")
+        return
     sieve = required(
         FitFilter(
             source=chosen.source, recipe=chosen.recipe, alpha=TRAINING_ALPHA, promise=chosen.promise
@@ -115,6 +120,12 @@ def live(is_pasting: bool) -> None:
         if differences := sieve.apply(answer).warnings:
             notice(
                 " ".join(["The guarantee does not apply to this answer.", *differences]), "warning"
+            )
+        elif not made.origins:
+            notice(
+                "The calibration answers do not name their model. The guarantee applies only if "
+                "this model, with this prompt, wrote them.",
+                "warning",
             )
         else:
             notice(

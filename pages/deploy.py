@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from claimsieve.features.registry import RESCORING, family_of
+from claimsieve.features.registry import SUPPLIED, family_of
 from claimsieve.ui.results import analysis_of, current_results
 from claimsieve.ui.sidebar import settings, stop_if_read_only
 from claimsieve.ui.text import heading, notice
@@ -22,13 +22,17 @@ heading(
 )
 chosen, results = settings(), current_results()
 notice(promise_sentence(chosen.alpha, chosen.promise), "promise")
-recipe = chosen.recipe
-if RESCORING in map(family_of, results.prepared.examples.table.names) and not st.toggle(
-    "Use language-model features",
-    True,
-    help="They keep more, but every new answer must then be rescored by the same model.",
-):
-    recipe = replace(recipe, without=(RESCORING,))
+names = results.prepared.examples.table.names
+without = st.multiselect(
+    "Features to leave out",
+    sorted({name if family_of(name) == SUPPLIED else family_of(name) for name in names}),
+    key="leave_out",
+    bind="query-params",
+    placeholder="None: use all",
+    help="New answers need every feature that is used: a model for rescoring, samples for "
+    "consistency.",
+)
+recipe = replace(chosen.recipe, without=tuple(sorted(without)))
 
 filtering, reporting = st.columns([3, 2], gap="large")
 with reporting:
@@ -69,10 +73,11 @@ with filtering:
         made = sieve.provenance
         notice(
             f"Scorer: {sieve.scorer.summary}. Trained on {made.training_answers} answers and "
-            "calibrated on "
-            f"{made.calibration_answers}. Labels: {'; '.join(made.labelled_by)}.",
+            f"calibrated on {made.calibration_answers}. Labels: {'; '.join(made.labelled_by)}.",
             "success",
         )
+        for shortfall in sieve.shortfalls:
+            notice(shortfall, "warning")
         st.download_button(
             "Download the filter",
             sieve.model_dump_json,

@@ -47,6 +47,8 @@ st.progress(
 
 answer, revision = session.current()
 with st.container():
+    if len(labelled) == total:
+        notice("All answers are labelled. Browse them with N and P, or go on to Deploy.", "success")
     if session.problem:
         notice(session.problem, "warning")
     if MODEL_LABELLED in (answer.labelled_by or ""):

@@ -43,7 +43,8 @@ def answer(*claims, group=None):
 
 
 def test_kept_claims_come_in_dependency_order_and_each_drop_has_a_reason():
-    result = sieve().apply(answer((0, (1,)), (1.5, ()), (2, ()), (0, (2,)), (0, (3,))))
+    claims = (0, (1,)), (1.5, ()), (2, ()), (0, (2,)), (0, (3,))
+    result = sieve().apply(answer(*claims, group=ANSWERS[0].group))
     assert (result.kept, result.text) == ((1, 0), "c1\nc0")
     assert result.dropped == (Drop(2, "own risk"), Drop(3, "ancestor", 2), Drop(4, "ancestor", 2))
     assert result.entry_levels == (0.2, 0.2, 0.3, 0.3, 0.3)

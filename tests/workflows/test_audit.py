@@ -46,3 +46,10 @@ def test_another_precision_or_kind_of_question_is_flagged():
     assert "float32" in warning
     (warning,) = sieve.apply(replace(new, question="Who painted the Mona Lisa?")).warnings
     assert "worded unlike" in warning
+
+
+def test_a_missing_group_is_flagged():
+    sieve, (new,) = cs.fit(synthetic_answers(100), 0.2, method="hazard"), synthetic_answers(1, 5)
+    assert sieve.apply(new).warnings == ()
+    (warning,) = sieve.apply(replace(new, group=None)).warnings
+    assert "group is missing" in warning

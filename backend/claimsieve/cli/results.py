@@ -114,10 +114,12 @@ def report(
     say(f"Wrote {output}.")
 
 
-def prepare(data: Data, method: Methods = None) -> None:
+def prepare(
+    data: Data, method: Methods = None, goal: Goal = "claims", without: Without = None
+) -> None:
     """Compute ahead what the dashboard shows, for a demo or for read-only sharing."""
     source = Source.of(data)
-    recipes = [Recipe(name) for name in method or ["auto"]]
+    recipes = [Recipe(name, goal, tuple(sorted(without or ()))) for name in method or ["auto"]]
     recipes.append(baseline_for(preparing.prepare(source), recipes[0]))
     with progress() as reporter:
         for recipe in recipes:

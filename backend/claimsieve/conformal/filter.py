@@ -87,7 +87,7 @@ class ClaimFilter(Stored):
                 else first_problem(error)
             )
             raise ClaimSieveError(f"{path}: not a usable filter: {cause}.") from None
-        if loaded.features_version > FEATURES_VERSION:
+        if loaded.features_version != FEATURES_VERSION:
             raise ClaimSieveError(f"{path}: its features need a newer ClaimSieve.")
         return loaded
 
@@ -102,6 +102,11 @@ class ClaimFilter(Stored):
         remaining = iter(answers)
         while batch := list(itertools.islice(remaining, _ANSWERS_AT_ONCE)):
             yield from self._apply_batch(batch)
+
+    @property
+    def shortfalls(self) -> list[str]:
+        """Why nothing will be kept, for each calibration that has too few answers."""
+        return [reason for pool in self.calibrations if (reason := self._obstacle(pool))]
 
     @cached_property
     def _calibrations(self) -> dict[str, Calibration]:

@@ -39,6 +39,7 @@ class Provenance(Stored):
     scored_by: list[ModelId]
     sample_counts: tuple[int, int]
     edges_inferred: list[bool]
+    groups: list[str]
     questions: list[str]
     vocabulary: list[str]
     least_familiarity: float
@@ -66,6 +67,7 @@ class Provenance(Stored):
             scored_by=list(dict.fromkeys(answer.scored_by for answer in held if answer.scored_by)),
             sample_counts=(min(samples), max(samples)),
             edges_inferred=sorted({answer.edges_inferred for answer in held}),
+            groups=sorted({answer.group or "" for answer in held}),
             questions=sorted({_short_hash(answer.question_key) for answer in [*training, *held]}),
             vocabulary=sorted(vocabulary),
             least_familiarity=float(np.quantile(familiarity, _UNFAMILIAR_SHARE, method="lower")),
@@ -96,6 +98,8 @@ class Provenance(Stored):
             found.append(
                 f"It has {len(answer.samples)} samples, but the calibration answers had {usual}."
             )
+        if (answer.group or "") not in self.groups and any(self.groups):
+            found.append("Its group is missing, or is one that no calibration answer had.")
         if answer.edges_inferred not in self.edges_inferred:
             found.append("Its edges were found in another way than the calibration answers' edges.")
         if share_in(_hashed_terms(answer.question), self._known) < self.least_familiarity:

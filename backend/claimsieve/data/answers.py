@@ -53,6 +53,7 @@ class Answer:
     labelled_by: str | None = None
     origin: Origin | None = None
     scored_by: ModelId | None = None
+    restructured: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "claims", tuple(self.claims))

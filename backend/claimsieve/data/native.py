@@ -57,6 +57,7 @@ class _AnswerRecord(_Record):
     samples: list[str] = []
     edges_inferred: bool = False
     truncated: bool = False
+    restructured: bool = False
     labelled_by: str | None = None
     origin: Origin | None = None
     scored_by: ModelId | None = None

@@ -15,7 +15,7 @@ COMPUTED = {
 # These arrive with the answer: who wrote it, a language model's view of it, and the user's own.
 SOURCE, RESCORING, SUPPLIED = "source", "rescoring", "supplied"
 FAMILIES = (*COMPUTED, SOURCE, RESCORING, SUPPLIED)
-# Saved filters record this. Raise it whenever a feature keeps its name but changes its meaning.
+# Saved filters record this. A feature that changes its meaning takes a new name instead.
 FEATURES_VERSION = 1
 
 _DESCRIBED = {name: family.descriptions for name, family in COMPUTED.items()} | {

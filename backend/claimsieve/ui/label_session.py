@@ -70,7 +70,7 @@ class LabelSession:
         answers = self.answers()
         places = [(self.place + step) % len(answers) for step in range(1, len(answers) + 1)]
         waiting = (p for p in places if answers[p].claims and not answers[p].is_labelled)
-        self.place = next(waiting, places[0])
+        self.place = next(waiting, max(self.place, 0))
 
     def handle(self, action: dict[str, Any]) -> None:
         self.problem, kind = None, action["kind"]
@@ -98,7 +98,11 @@ class LabelSession:
             self.advance()
 
     def _undo(self, shown: int) -> None:
-        self.place, seen = self.done.pop() if self.done else (self.place, shown)
+        history = LabelStore(self.dataset).history(self.originals[self.place].id)
+        is_suggested = history and history[-1].action == labelling.SUGGESTION
+        self.place, seen = (
+            self.done.pop() if self.done and not is_suggested else (self.place, shown)
+        )
         if seen == ORIGINAL:
             raise ClaimSieveError("There is nothing to undo.")
         restored = LabelStore(self.dataset).undo(self.originals[self.place].id, seen)

@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 
 import streamlit as st
 
-from claimsieve.conformal.calibration import questions_needed
-from claimsieve.conformal.filter import too_few_message
 from claimsieve.data.catalogue import CATALOGUE
 from claimsieve.evaluation.analysis import Analysis, TrainedSplit
 from claimsieve.training.recipe import Recipe
@@ -15,6 +13,7 @@ from claimsieve.ui.waiting import awaited, was_started
 from claimsieve.views.browsing import Index
 from claimsieve.workflows.analysing import Analyse
 from claimsieve.workflows.datasets import Source
+from claimsieve.workflows.fitting import split_shortfalls
 from claimsieve.workflows.preparing import Prepared, prepare
 
 
@@ -70,10 +69,6 @@ def current_results() -> Results:
         st.stop()
     prepared, index = _prepared(chosen.source)
     data_notes(prepared)
-    if (have := analysis.calibration_questions) < questions_needed(
-        chosen.alpha, chosen.promise.confidence
-    ):
-        notice(
-            f"{too_few_message(chosen.alpha, chosen.promise)} These splits have {have}.", "warning"
-        )
+    if shortfalls := split_shortfalls(prepared.examples, 0.25, chosen.alpha, chosen.promise):
+        notice("\n".join(shortfalls[:3]), "warning")
     return Results(prepared, index, analysis)

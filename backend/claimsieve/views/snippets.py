@@ -3,6 +3,7 @@
 import shlex
 
 from claimsieve.conformal.filter import ClaimFilter
+from claimsieve.models.choice import ModelChoice
 from claimsieve.workflows.asking import rescorer_of
 
 _PYTHON = """import claimsieve as cs
@@ -17,9 +18,10 @@ def usage_snippets(sieve: ClaimFilter) -> tuple[str, str]:
     """For a shell, and for Python."""
     answers, lines = "answers.jsonl", []
     if model := rescorer_of(sieve):
-        lines.append(
-            f"claimsieve score {answers} --model {shlex.quote(model.name)} -o scored.jsonl"
-        )
+        same = ModelChoice.like(model)
+        flags = {"--model": same.name, "--precision": same.precision, "--revision": same.revision}
+        words = [word for flag, value in flags.items() if value for word in (flag, value)]
+        lines.append(shlex.join(["claimsieve", "score", answers, *words, "-o", "scored.jsonl"]))
         answers = "scored.jsonl"
     lines += [f"claimsieve {verb} filter.json {answers}" for verb in ("filter", "check")]
     return "\n".join(lines), _PYTHON.format(answers=answers)

@@ -22,17 +22,18 @@ from claimsieve.workflows.task import Report, Task
 
 
 def rescorer_of(sieve: ClaimFilter) -> ModelId | None:
-    """The model whose features the filter needs, if it needs any and knows which."""
+    """The local model whose features the filter needs. A server gives its own as it writes."""
     needs_one = RESCORING in map(family_of, sieve.scorer.features)
-    return next(iter(sieve.provenance.scored_by), None) if needs_one else None
+    local = (model for model in sieve.provenance.scored_by if model.precision != "server")
+    return next(local, None) if needs_one else None
 
 
 def with_rescoring(answers: Iterable[Answer], sieve: ClaimFilter) -> Iterator[Answer]:
     """The answers, rescored by the filter's own model where they are not yet."""
     wanted = rescorer_of(sieve)
-    model = ModelChoice(wanted.name).open() if wanted else None
+    model = ModelChoice.like(wanted).open() if wanted else None
     for answer in answers:
-        is_done = answer.scored_by and wanted and answer.scored_by.name == wanted.name
+        is_done = answer.scored_by == wanted
         yield answer if is_done or model is None else next(score_answers([answer], model))
 
 
@@ -69,7 +70,7 @@ class Ask(Task[str]):
     choice: ModelChoice
     prompt: str
     sampling: Sampling
-    rescorer: str | None
+    rescorer: ModelChoice | None
     version: str
 
     def run(self, report: Report) -> str:
@@ -93,12 +94,10 @@ class Ask(Task[str]):
             )
         if not answer.claims:
             raise ClaimSieveError("The model gave an empty answer.")
-        if self.rescorer and (not answer.scored_by or answer.scored_by.name != self.rescorer):
+        if self.rescorer:
             report("Rescoring the answer", detail=answer.text)
-            same = self.rescorer == self.choice.name and not self.choice.server
-            (answer,) = score_answers(
-                [answer], model if same else ModelChoice(self.rescorer).open()
-            )
+            scorer = model if self.rescorer == self.choice else self.rescorer.open()
+            (answer,) = score_answers([answer], scorer)
         return to_line(answer)
 
 

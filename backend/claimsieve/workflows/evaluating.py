@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from claimsieve.conformal.calibration import check_share, questions_needed
-from claimsieve.conformal.filter import too_few_message
+from claimsieve.conformal.calibration import check_share
 from claimsieve.conformal.promise import Promise
 from claimsieve.data.answers import Dataset
 from claimsieve.errors import ClaimSieveError, warn
 from claimsieve.evaluation.metrics import Row
-from claimsieve.evaluation.splits import PRESETS, count_questions
+from claimsieve.evaluation.splits import PRESETS
 from claimsieve.features.registry import without
 from claimsieve.training.recipe import Recipe, why_unavailable
+from claimsieve.workflows.fitting import split_shortfalls
 from claimsieve.workflows.preparing import examples_of
 from claimsieve.workflows.task import Report, silent
 
@@ -42,10 +42,9 @@ def evaluate_methods(
     examples = examples_of(labelled)
     if not methods and not why_unavailable("cf", without(examples.table.names, recipe.without)):
         recipes.append(replace(recipe, method="cf"))
-    calibrating = round(count_questions(examples.questions) * PRESETS[preset].calibration)
     for alpha in alphas:
-        if calibrating < questions_needed(alpha, promise.confidence):
-            warn(f"{too_few_message(alpha, promise)} These splits have {calibrating}.")
+        for shortfall in split_shortfalls(examples, PRESETS[preset].calibration, alpha, promise):
+            warn(shortfall)
     if jobs == -1 and all(each.useful_jobs == 1 for each in recipes):
         jobs = 1
     report("Evaluating splits", 0, splits)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from claimsieve.conformal.calibration import check_share, questions_needed
+from claimsieve.conformal.examples import Examples
 from claimsieve.conformal.filter import ClaimFilter, SavedCalibration, too_few_message
 from claimsieve.conformal.promise import Promise
 from claimsieve.conformal.provenance import Provenance
@@ -42,15 +43,12 @@ def fit_filter(labelled: Dataset, recipe: Recipe, alpha: float, promise: Promise
     calibrations = promise.calibrate(
         held.scores, rest.questions, promise.pools(rest.groups), rest.table.tie_breaks
     )
-    for pool, each in calibrations.items():
-        if each.levels[0] > alpha:
-            warn(too_few_message(alpha, promise, pool))
 
     answers = [labelled[answer] for answer in calibration.tolist()]
     risks = dict(
         zip((a.id for a in answers), np.split(held.risks, rest.graphs.starts[1:]), strict=True)
     )
-    return ClaimFilter(
+    sieve = ClaimFilter(
         alpha=alpha,
         method=recipe.method,
         promise=promise,
@@ -61,3 +59,16 @@ def fit_filter(labelled: Dataset, recipe: Recipe, alpha: float, promise: Promise
             labelled, [labelled[answer] for answer in training.tolist()], answers
         ),
     )
+    for shortfall in sieve.shortfalls:
+        warn(shortfall)
+    return sieve
+
+
+def split_shortfalls(examples: Examples, share: float, alpha: float, promise: Promise) -> list[str]:
+    """Where a split that calibrates on this share of the questions has too few, on average."""
+    pools, needed = promise.pools(examples.groups), questions_needed(alpha, promise.confidence)
+    return [
+        f"{too_few_message(alpha, promise, pool)} These splits have about {have}."
+        for pool in np.unique(pools).tolist()
+        if (have := int(count_questions(examples.questions[pools == pool]) * share)) < needed
+    ]

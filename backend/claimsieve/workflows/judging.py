@@ -5,7 +5,7 @@ from claimsieve.errors import ClaimSieveError
 from claimsieve.models.choice import ModelChoice
 from claimsieve.models.judge import suggest_labels
 from claimsieve.workflows.datasets import load_dataset
-from claimsieve.workflows.labelling import save_edit
+from claimsieve.workflows.labelling import SUGGESTION, save_edit
 from claimsieve.workflows.task import Report, Task
 
 
@@ -29,4 +29,4 @@ class Suggest(Task[int]):
         if all(label is None for label in labels):
             raise ClaimSieveError("The judge gave no readable verdict. Try a larger model.")
         judged = with_labels(answer, labels, f"{self.choice.name} ({MODEL_LABELLED})")
-        return save_edit(self.dataset, judged, self.seen, "judge's suggestion")
+        return save_edit(self.dataset, judged, self.seen, SUGGESTION)

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from claimsieve.data.answers import MODEL_LABELLED, Answer, Claim, first_error_labels, with_labels
+from claimsieve.data.answers import Answer, Claim, first_error_labels, with_labels
 from claimsieve.data.native import to_line
 from claimsieve.errors import ClaimSieveError
 from claimsieve.hashing import digest
 from claimsieve.store.labels import LabelStore
 
+SUGGESTION = "judge's suggestion"
 BY_PEOPLE = "people, on the Label page"
 
 
@@ -27,15 +28,14 @@ def first_error_at(answer: Answer, position: int | None) -> Answer:
 
 def relabelled(answer: Answer, position: int, label: bool | None) -> Answer:
     labels = [label if place == position else c.label for place, c in enumerate(answer.claims)]
-    # Correcting one of a model's labels leaves the others the model's.
-    labeller = answer.labelled_by or ""
-    return with_labels(answer, labels, labeller if MODEL_LABELLED in labeller else BY_PEOPLE)
+    # Correcting one label leaves the credit for the others where it was.
+    return with_labels(answer, labels, answer.labelled_by or BY_PEOPLE)
 
 
 def with_parents(answer: Answer, position: int, parents: Sequence[int]) -> Answer:
     claims = list(answer.claims)
     claims[position] = replace(claims[position], parents=tuple(parents))
-    return replace(answer, claims=tuple(claims), edges_inferred=False)
+    return replace(answer, claims=tuple(claims), edges_inferred=False, restructured=True)
 
 
 def split_at(answer: Answer, position: int, character: int) -> Answer:
@@ -53,7 +53,7 @@ def split_at(answer: Answer, position: int, character: int) -> Answer:
         Claim(first, claims[position].parents, whole.label or None),
         Claim(second, (position,), whole.label),
     ]
-    return replace(answer, claims=tuple(claims))
+    return replace(answer, claims=tuple(claims), restructured=True)
 
 
 def merged_with_next(answer: Answer, position: int) -> Answer:
@@ -66,4 +66,4 @@ def merged_with_next(answer: Answer, position: int) -> Answer:
     merged = Claim(text[bounds[position][0] : bounds[position + 1][1]], tuple(outside), label)
     claims = [*answer.claims[:position], merged, *answer.claims[position + 2 :]]
     shifted = (replace(c, parents=tuple(p - (p > position) for p in c.parents)) for c in claims)
-    return replace(answer, claims=tuple(shifted))
+    return replace(answer, claims=tuple(shifted), restructured=True)

@@ -32,6 +32,11 @@ def labelled_part(answers: Iterable[Answer]) -> Dataset:
 
 def examples_of(labelled: Dataset) -> Examples:
     warn_of_leaks(labelled)
+    if edited := sum(answer.restructured for answer in labelled):
+        warn(
+            f"{edited} answers had their claims or edges edited during labelling, and new answers "
+            "will not. If the edits followed the errors, the guarantee does not hold."
+        )
     examples = Examples.of(labelled, featurise(labelled, shared_features(labelled)))
     check_enough(examples.questions)
     return examples
