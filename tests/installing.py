@@ -52,6 +52,8 @@ def main():
         package = f"git+{ROOT.as_uri()}" if "git" in sys.argv else build_wheel(folder)
         install(folder / "env", package, clean="--clean" in sys.argv or "git" in sys.argv)
         command = [str(folder / "env" / "bin" / "claimsieve")]
+        where = [folder / "env" / "bin" / "python", "-c", "import claimsieve; print(claimsieve)"]
+        assert str(folder) in subprocess.check_output(where, cwd=folder, text=True)
         evaluate = [*command, "evaluate", "champ", "--method", "hazard", "--alpha", "0.1", "--json"]
         (row,) = json.loads(subprocess.check_output(evaluate, cwd=folder))
         assert row["ecr"] > 0.88, row
@@ -59,7 +61,6 @@ def main():
             driving.dashboard(folder / "home", command=command) as server,
             driving.browser() as browser,
         ):
-            assert str(folder) in " ".join(server.process.cmdline()[3:])
             assert "URL: http://127.0.0.1" in (folder / "home" / "server.log").read_text()
             page = browser.new_page()
             page.goto(f"{server.url}/graphs?method=cf")

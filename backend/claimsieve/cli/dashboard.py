@@ -1,6 +1,7 @@
 """Starting the dashboard."""
 
 import os
+import runpy
 import sys
 from typing import Annotated
 
@@ -22,4 +23,6 @@ def dashboard(
         os.environ["CLAIMSIEVE_READ_ONLY"] = "1"
     app = (checkout() or PACKAGE / "dashboard") / "app.py"
     chosen_port = ["--server.port", str(port)] if port else []
-    os.execv(sys.executable, [sys.executable, "-m", "streamlit", "run", str(app), *chosen_port])
+    # In this process, since a new one would spend a second on the same imports.
+    sys.argv = ["streamlit", "run", str(app), *chosen_port]
+    runpy.run_module("streamlit", run_name="__main__")
