@@ -12,7 +12,7 @@ from claimsieve.conformal.promise import Promise
 from claimsieve.data.catalogue import CATALOGUE, load_catalogued
 from claimsieve.evaluation.experiment import run_experiment
 from claimsieve.evaluation.splits import PRESETS
-from claimsieve.features.registry import FAMILIES, family_of
+from claimsieve.features.registry import FAMILIES, SOURCE, family_of
 from claimsieve.training.recipe import METHODS, Recipe, why_unavailable
 from claimsieve.workflows.preparing import examples_of
 
@@ -38,6 +38,8 @@ def rows_of(name: str) -> list[dict[str, object]]:
         Recipe("auto", "answers", seed=SEED),
         Recipe("auto", without=("rescoring",), seed=SEED),
     ]
+    if SOURCE in map(family_of, features):
+        variants.append(Recipe("auto", without=(SOURCE,), seed=SEED))
     variants += [
         Recipe("hazard", without=(f,), seed=SEED) for f in FAMILIES if f in map(family_of, features)
     ]
