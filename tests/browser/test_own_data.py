@@ -55,7 +55,9 @@ def test_from_a_csv_to_a_filter_in_another_process(visit, tmp_path):
         expected[name] = [True, False, *[None] * later] if done % 2 else [True] * (later + 2)
         page.keyboard.type("je" if done % 2 else "a")
         expect(page.get_by_text(f"{56 + done} of 60 answers labelled")).to_be_visible()
-        expect(page.locator("[data-answer]")).not_to_have_attribute("data-answer", name)
+        if done < 4:
+            expect(page.locator("[data-answer]")).not_to_have_attribute("data-answer", name)
+    expect(page.get_by_text("All answers are labelled")).to_be_visible()
     assert labels_of("our-answers") == expected
 
     page = visit("deploy?dataset=our-answers&method=hazard&alpha=0.2")

@@ -1,5 +1,6 @@
 """One answer's claims, with all that is needed to draw them at any α."""
 
+import json
 import re
 from dataclasses import dataclass
 
@@ -106,10 +107,8 @@ def pyvis_page(answer: Answer, cards: list[Card], alpha: float) -> str:
             network.add_edge(
                 parent, card.position, dashes=answer.edges_inferred, color=NEUTRAL_COLOUR
             )
-    network.set_options(
-        '{"physics": false, "layout": {"hierarchical": {"levelSeparation": 190, "nodeSpacing": '
-        "320}}}"
-    )
+    layout = {"hierarchical": {"levelSeparation": 190, "nodeSpacing": 320}}
+    network.set_options(json.dumps({"physics": {"enabled": False}, "layout": layout}))
     page = str(network.generate_html())
     return re.sub(
         r'<(link|script)\s+(href|src)="https://cdn\.jsdelivr\.net[^>]*>(</script>)?', "", page
