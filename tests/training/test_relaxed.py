@@ -10,9 +10,11 @@ from claimsieve.training.recipe import RELAXED, Recipe
 
 
 @pytest.mark.parametrize("method", RELAXED)
-def test_training_improves_a_poor_start(examples, method, monkeypatch):
+def test_training_improves_a_poor_start_as_far_as_the_pull_allows(examples, method, monkeypatch):
     start = fit_hazard(examples).model_copy(update={"weights": [1.0, 1.0, 1.0, 0.0]})
     monkeypatch.setattr(relaxed, "fit_hazard", lambda _: start)
+    pulled = relaxed.fit_relaxed(examples, Recipe(method), [0.1], device="cpu")
+    monkeypatch.setattr(relaxed, "_PULL_TO_START", 0.0)
     losses = []
     trained = relaxed.fit_relaxed(
         examples, Recipe(method), [0.1], lambda step, loss, scorer: losses.append(loss), "cpu"
@@ -22,7 +24,8 @@ def test_training_improves_a_poor_start(examples, method, monkeypatch):
         closed = closed_risks(scorer.risks(examples.table), examples.graphs)
         return retention(closed, examples, [0.1])
 
-    assert kept(trained) > kept(start) + 0.1
+    assert kept(start) < kept(pulled) < kept(trained)
+    assert kept(trained) > 0.9 * kept(fit_hazard(examples)) > kept(start) + 0.4
     assert np.mean(losses[-10:]) < np.mean(losses[:10])
 
 

@@ -32,7 +32,9 @@ class ClaimTable:
         return cls(tuple(names), values, Graphs.of(answers), tie_breaks)
 
     def columns(self, names: Sequence[str]) -> Floats:
-        return self.values[:, [self.names.index(name) for name in names]].astype(np.float64)
+        """A row-major copy."""
+        places = [self.names.index(name) for name in names]
+        return self.values.take(places, axis=1).astype(np.float64)
 
     def select(self, names: Sequence[str]) -> "ClaimTable":
         return replace(self, names=tuple(names), values=self.columns(names).astype(np.float32))

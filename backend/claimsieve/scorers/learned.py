@@ -39,8 +39,10 @@ class LearnedScorer(BaseScorer):
         return 0.6 if self.forest else 1.0
 
     def standardise(self, table: ClaimTable) -> Floats:
-        centred = table.columns(self.features) - self.means
-        return np.ascontiguousarray(np.clip(centred / self.scales, -_FURTHEST, _FURTHEST))
+        values = table.columns(self.features)
+        values -= self.means
+        values /= self.scales
+        return values.clip(-_FURTHEST, _FURTHEST, out=values)
 
     def log_odds(self, standardised: Floats) -> Floats:
         # Summing row by row gives a claim the same bits whatever it is batched with.

@@ -29,7 +29,7 @@ def cool(
     alphas = np.array([max(alpha, calibration.levels[0])])
     batch, values = Batch.of(graphs, examples.bad), torch.tensor(risks)
     span = span_of(values)
-    hard_threshold = min(float(calibration.thresholds(alphas)[0]), float(span[1]))
+    hard_threshold = min(float(calibration.thresholds(alphas)[0]), span[1])
     hard, answers = closed[tested] < hard_threshold, len(examples) - len(calibrating)
     for temperature in TEMPERATURES:
         cooled = replace(recipe, temperature=temperature, rank_window=8 * temperature)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
+from torch.nn.functional import layer_norm
 
 from claimsieve.conformal.examples import Examples
 from claimsieve.scorers import LearnedScorer
@@ -14,7 +15,7 @@ from claimsieve.training.soft import Batch, DirectRelaxation, GridRelaxation, sp
 OnStep = Callable[[int, float, LearnedScorer], None]
 
 _LEARNING_RATE = 0.01
-_PULL_TO_START = 1.5
+_PULL_TO_START = 3.0
 
 
 def relaxation_for(recipe: Recipe, grid_points: int = 32) -> DirectRelaxation | GridRelaxation:
@@ -34,8 +35,8 @@ def fit_relaxed(
 ) -> LearnedScorer:
     device = device or ("cuda" if torch.cuda.is_available() else "cpu")
     start = fit_hazard(examples)
-    _, questions = np.unique(examples.questions, return_inverse=True)
-    if not any(start.weights) or questions.max() < 1:
+    distinct, questions = np.unique(examples.questions, return_inverse=True)
+    if not any(start.weights) or len(distinct) < 2:
         return start
 
     def tensor(values: object) -> torch.Tensor:
@@ -51,31 +52,30 @@ def fit_relaxed(
     worth = true * (1 + recipe.answer_reward * is_first * true.sum() / len(examples))
 
     anchor = tensor(np.array(start.weights) / (standardised @ start.weights).std())
-    weights = anchor.clone().requires_grad_()
+    # Training moves an offset from the start, so weight decay pulls it back there.
+    offset = torch.zeros_like(anchor, requires_grad=True)
+    start_risks = features @ anchor
     relaxation, rng = relaxation_for(recipe), np.random.default_rng(recipe.seed)
-    optimiser = torch.optim.Adam([weights], lr=_LEARNING_RATE, fused=True)
+    optimiser = torch.optim.Adam([offset], _LEARNING_RATE, weight_decay=_PULL_TO_START, fused=True)
     later_iterates = []
 
-    def scorer_with(values: torch.Tensor) -> LearnedScorer:
+    def scorer_with(moved: torch.Tensor) -> LearnedScorer:
         summary = f"{recipe.method} (T = {recipe.temperature:g})"
         return start.model_copy(
-            update={"weights": values.tolist(), "intercept": 0.0, "summary": summary}
+            update={"weights": (anchor + moved).tolist(), "intercept": 0.0, "summary": summary}
         )
 
     for step in range(recipe.steps):
-        calibrates = rng.permutation(questions.max() + 1)[questions] % 2 == 0
+        calibrates = (rng.permutation(len(distinct)) % 2 == 0)[questions]
         predicted = worth * ~calibrates[graphs.owner]
-        risks = features @ weights
-        spread, centre = torch.std_mean(risks)
-        risks = (risks - centre) / spread
+        risks = layer_norm(torch.addmv(start_risks, features, offset), start_risks.shape)
         calibration = torch.tensor(np.flatnonzero(calibrates), device=device)
         kept, _ = relaxation(risks, batch, calibration, levels, span_of(risks))
-        loss = -(tensor(predicted / max(predicted.sum(), 1)) @ kept).mean()
-        (gradient,) = torch.autograd.grad(loss, weights)
-        weights.grad = gradient + 2 * _PULL_TO_START * (weights.detach() - anchor)
+        loss = (tensor(-predicted / max(predicted.sum(), 1)) @ kept).mean()
+        (offset.grad,) = torch.autograd.grad(loss, offset)
         optimiser.step()
         if 2 * (step + 1) >= recipe.steps:
-            later_iterates.append(weights.detach().clone())
+            later_iterates.append(offset.detach().clone())
         if on_step:
-            on_step(step + 1, loss.item(), scorer_with(weights))
+            on_step(step + 1, loss.item(), scorer_with(offset))
     return scorer_with(torch.stack(later_iterates).mean(dim=0))

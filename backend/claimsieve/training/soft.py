@@ -10,6 +10,8 @@ from torch.nn.functional import logsigmoid
 from claimsieve.arrays import Bools
 from claimsieve.features.graphs import Graphs
 
+Span = tuple[float, float]
+
 
 @dataclass(frozen=True, eq=False)
 class Batch:
@@ -31,6 +33,10 @@ class Batch:
         return self.bad.nonzero()[:, 0]
 
     @cached_property
+    def bad_owners(self) -> Tensor:
+        return self.owner[self.bad_claims]
+
+    @cached_property
     def lineage_sizes(self) -> Tensor:
         return torch.bincount(self.claim)
 
@@ -41,12 +47,13 @@ class Batch:
         return torch.sparse_coo_tensor(pairs, ones, (size, size), check_invariants=True).coalesce()
 
 
-def _segment_logsumexp(values: Tensor, segments: Tensor, count: int) -> Tensor:
-    peaks = values.new_full((count,), -torch.inf).scatter_reduce_(
-        0, segments, values.detach(), "amax"
-    )
+def _segment_logsumexp(
+    values: Tensor, segments: Tensor, count: int, extra: float = -torch.inf
+) -> Tensor:
+    """[count]: over each segment's values, and one `extra` value that every segment shares."""
+    peaks = values.new_full((count,), extra).scatter_reduce_(0, segments, values.detach(), "amax")
     shifted = torch.exp(values - peaks.index_select(0, segments))
-    return values.new_zeros(count).index_add_(0, segments, shifted).log() + peaks
+    return torch.exp(extra - peaks).index_add_(0, segments, shifted).log() + peaks
 
 
 def soft_threshold(scores: Tensor, alphas: Tensor, rank_window: float) -> Tensor:
@@ -65,18 +72,16 @@ class DirectRelaxation:
     rank_window: float
 
     def __call__(
-        self, risks: Tensor, batch: Batch, calibration: Tensor, alphas: Tensor, span: Tensor
+        self, risks: Tensor, batch: Batch, calibration: Tensor, alphas: Tensor, span: Span
     ) -> tuple[Tensor, Tensor]:
         """Soft keeps [claims, α] and thresholds [α]. `span` holds values around all risks."""
         t, top = self.temperature, span[1]
         scaled = (risks / t).index_select(0, batch.ancestor)
         closed = _segment_logsumexp(scaled, batch.claim, len(risks))
         # Every answer also gets the top value, which stands in for +∞.
-        candidates = torch.cat([closed[batch.bad_claims], (top / t).expand(batch.answers)])
-        everyone = torch.arange(batch.answers, device=risks.device)
-        owners = torch.cat([batch.owner[batch.bad_claims], everyone])
-        scores = -_segment_logsumexp(-candidates, owners, batch.answers)
-        thresholds = soft_threshold(scores[calibration], alphas, self.rank_window)
+        candidates = closed.index_select(0, batch.bad_claims)
+        scores = -_segment_logsumexp(-candidates, batch.bad_owners, batch.answers, -top / t)
+        thresholds = soft_threshold(scores.index_select(0, calibration), alphas, self.rank_window)
         return torch.sigmoid(thresholds - closed[:, None]), t * thresholds
 
 
@@ -90,10 +95,9 @@ class GridRelaxation:
     grid_points: int = 32
 
     def __call__(
-        self, risks: Tensor, batch: Batch, calibration: Tensor, alphas: Tensor, span: Tensor
+        self, risks: Tensor, batch: Batch, calibration: Tensor, alphas: Tensor, span: Span
     ) -> tuple[Tensor, Tensor]:
-        low, high = span.tolist()
-        grid = torch.linspace(low, high, self.grid_points, dtype=risks.dtype, device=risks.device)
+        grid = torch.linspace(*span, self.grid_points, dtype=risks.dtype, device=risks.device)
         log_keep = logsigmoid((grid - risks[:, None]) / self.temperature)
         log_coherent = self._ancestor_coherence(log_keep, batch)
         violation = -torch.expm1(self._log_validity(log_coherent, batch))
@@ -108,7 +112,7 @@ class GridRelaxation:
     def _log_validity(self, log_coherent: Tensor, batch: Batch) -> Tensor:
         log_dropped = torch.log(-torch.expm1(log_coherent[batch.bad_claims].clamp_max(-1e-12)))
         empty = log_coherent.new_zeros(batch.answers, self.grid_points)
-        return empty.index_add_(0, batch.owner[batch.bad_claims], log_dropped)
+        return empty.index_add_(0, batch.bad_owners, log_dropped)
 
     def _soft_supremum(self, violation: Tensor, grid: Tensor) -> Tensor:
         penalty = 1.5 * (grid[-1] - grid[0])
@@ -121,7 +125,7 @@ class GridRelaxation:
         return torch.softmax(grid[:, None] / self.temperature + gate, dim=0)
 
 
-def span_of(risks: Tensor) -> Tensor:
+def span_of(risks: Tensor) -> Span:
     """A little more than the range of the risks. It is detached: a moving grid leaks gradient."""
     low, high = risks.detach().aminmax()
-    return torch.stack([low - 0.5, high + 1.0])
+    return low.item() - 0.5, high.item() + 1.0

@@ -75,7 +75,8 @@ class Train(Task[Run]):
             examples.take(np.flatnonzero(part)) for part in (is_training, ~is_training)
         )
         fits = training_part(training.questions, PRESETS["paper"], recipe.seed, 1)
-        fits[training.questions == training.questions[0]] |= not fits.any()
+        if not fits.any():  # Of just two questions, one fits and one validates.
+            fits = training.questions == training.questions[0]
         fitting, validation = (training.take(np.flatnonzero(part)) for part in (fits, ~fits))
         history: list[dict[str, float]] = []
 
