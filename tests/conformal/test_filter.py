@@ -84,13 +84,15 @@ def test_a_missing_feature_is_never_filled_in():
 
 
 def test_another_model_or_subject_is_warned_of():
-    def by(name, each):
-        return replace(each, origin=Origin(model=ModelId(name=name)))
+    def by(name, each, **settings):
+        return replace(each, origin=Origin(model=ModelId(name=name), **settings))
 
     made = sieve(known=[by("small", each) for each in ANSWERS])
     assert made.apply(by("small", ANSWERS[0])).warnings == ()
     (model,) = made.apply(by("large", ANSWERS[0])).warnings
     assert "by large" in model
+    (splitter,) = made.apply(by("small", ANSWERS[0], model_splits=True)).warnings
+    assert "split into claims in another way" in splitter
     (subject,) = made.apply(by("small", replace(ANSWERS[0], question="Who wrote Emma?"))).warnings
     assert "worded unlike" in subject
 

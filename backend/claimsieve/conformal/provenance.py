@@ -115,6 +115,8 @@ class Provenance(Stored):
         alike = [known for known in self.origins if known.model == origin.model]
         if not alike:
             return [f"It is by {origin.model}, but the calibration answers are by {writers}."]
+        if origin.model_splits not in {known.model_splits for known in alike}:
+            return ["It was split into claims in another way than the calibration answers."]
         if _writing_settings(origin) not in map(_writing_settings, alike):
             return [
                 "It was written with another prompt or temperature than the calibration answers."

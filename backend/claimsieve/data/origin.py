@@ -23,4 +23,5 @@ class Origin(BaseModel):
     model: ModelId
     prompt: str | None = None
     sampling: dict[str, int | float] = {}
+    model_splits: bool = False
     command: str | None = None

@@ -52,7 +52,9 @@ def write_answers(
     model_splits: bool = False,
 ) -> Iterator[Answer]:
     """One answer a question, unedited, with its samples and the writer's own token features."""
-    origin = Origin(model=model.id, prompt=prompt, sampling=asdict(sampling))
+    origin = Origin(
+        model=model.id, prompt=prompt, sampling=asdict(sampling), model_splits=model_splits
+    )
     for batch in _batches(questions, batch_size):
         replies = model.sample([answer_prompt(prompt, q) for q in batch], sampling, on_text)
         scores = model.score([(q, reply[0].text) for q, reply in zip(batch, replies, strict=True)])
