@@ -62,8 +62,9 @@ def first_chart(browser: Browser, home: Path, dataset: str) -> str:
     with driving.dashboard(home) as server:
         listening = time.perf_counter() - start
         page.goto(f"{server.url}/coverage?dataset={dataset}")
-        page.locator(".js-plotly-plot .scatterlayer path").first.wait_for(
-            state="attached", timeout=300_000
+        # Looked for on every frame: a locator would back off to half a second.
+        page.wait_for_function(
+            "document.querySelector('.js-plotly-plot .scatterlayer path')", timeout=300_000
         )
         took = time.perf_counter() - start
         driving.settle(page)

@@ -3,8 +3,6 @@
 import functools
 from math import log1p
 
-import networkx as nx
-
 from claimsieve.data.answers import topological_order
 from claimsieve.features.family import Evidence, Family
 
@@ -15,6 +13,8 @@ _MOST_SOURCES = 60
 
 @functools.lru_cache(maxsize=512)
 def _rows(parents: tuple[tuple[int, ...], ...]) -> list[dict[str, float]]:
+    import networkx as nx  # Slow to load, and stored features do not need it.
+
     count = len(parents)
     graph: nx.DiGraph[int] = nx.DiGraph()
     graph.add_nodes_from(range(count))
