@@ -1,6 +1,6 @@
 """What a lower precision does to a model's predictions and answers, against float32.
 
-python benchmarks/precision.py [--model ID] [--precision P] [--problems N]
+python -m benchmarks.precision [--model ID] [--precision P] [--problems N]
 """
 
 import argparse

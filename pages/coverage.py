@@ -80,7 +80,8 @@ def by_group(chosen: Settings, results: Results) -> None:
         )
     else:
         notice(
-            "These answers have no groups. Give answers a `group` to see coverage for each.",
+            "These answers have no groups. Choose champ in the sidebar, or import answers with "
+            "a group column, to see coverage for each.",
             "quiet",
         )
     reading = (

@@ -67,7 +67,10 @@ def preview(dataset: Dataset) -> None:
         for a in dataset[:20]
         for number, c in enumerate(a.claims, 1)
     ]
-    st.dataframe(rows[:200], hide_index=True, height=230)
+    # Left to themselves, the texts would push the labels out of sight.
+    widths = {"Question": 220, "Claim": 440}
+    columns = {name: st.column_config.TextColumn(width=width) for name, width in widths.items()}
+    st.dataframe(rows[:200], hide_index=True, height=230, column_config=columns)
 
 
 def save(dataset: Dataset) -> None:
@@ -89,7 +92,7 @@ def bring() -> None:
     upload = st.file_uploader("JSON Lines, JSON, chat logs, CSV or Excel", kinds)
     if upload is None:
         notice(
-            "The simplest file is a CSV with a `question` column and an `answer` column. It "
+            "The simplest file is a CSV with a “question” column and an “answer” column. It "
             "stays on this machine.",
             "quiet",
         )

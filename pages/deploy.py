@@ -87,6 +87,12 @@ with filtering:
             icon=":material/download:",
             on_click="ignore",
         )
+        if "consistency" in map(family_of, sieve.scorer.features):
+            notice(
+                "Each new answer must come with samples: further answers to the same question. "
+                "If yours have none, leave out “consistency” above.",
+                "quiet",
+            )
         shell, python = usage_snippets(sieve)
         st.code(shell, "bash", wrap_lines=True)
         st.code(python, "python", wrap_lines=True)

@@ -1,7 +1,7 @@
 """What happens to every claim of a dataset, each judged by a filter that never saw its question."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,7 +49,9 @@ class Outcomes:
 
     def by_size(self) -> list[Slice]:
         bands = np.searchsorted([0, 2, 5, 10], self.kept)
-        return self.slices([_SIZE_BANDS[band] for band in bands], _SIZE_BANDS)
+        slices = self.slices([_SIZE_BANDS[band] for band in bands], _SIZE_BANDS)
+        # An empty answer is covered by definition, so that figure has no sampling error.
+        return [replace(each, low=1.0) if each.name == _SIZE_BANDS[0] else each for each in slices]
 
 
 @dataclass(frozen=True, eq=False)

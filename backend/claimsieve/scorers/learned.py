@@ -2,7 +2,6 @@
 
 from typing import Literal, Self
 
-import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat, model_validator
 
 from claimsieve.arrays import Floats

@@ -11,6 +11,11 @@ from claimsieve.ui.text import notice
 PAGE_SIZE = 50
 
 
+def _opening(question: str) -> str:
+    text = " ".join(question.split())
+    return text if len(text) <= 110 else f"{text[:110]}…"
+
+
 def forget_answer() -> None:
     for name in ("answer", "claim"):
         st.query_params.pop(name, None)
@@ -22,7 +27,7 @@ def pick_answer(
     """The chosen answer stays when α moves it out of the list, so the graph never jumps."""
     listing, paging = st.columns([6, 1])
     pages = max(1, math.ceil(len(matches) / PAGE_SIZE))
-    page = paging.number_input(f"Page of {pages}", 1, key="page", on_change=forget_answer)
+    page = paging.number_input(f"Page (of {pages})", 1, key="page", on_change=forget_answer)
     start = (min(page, pages) - 1) * PAGE_SIZE
     shown = matches[start : start + PAGE_SIZE]
     if chosen is None and not shown:
@@ -30,7 +35,7 @@ def pick_answer(
         st.stop()
     chosen = shown[0] if chosen is None else chosen
     titles = {
-        f"{answers[n].id} · {remark(n)}{' '.join(answers[n].question.split())[:120]}": n
+        f"{answers[n].id} · {remark(n)}{_opening(answers[n].question)}": n
         for n in (shown if chosen in shown else [chosen, *shown])
     }
 
