@@ -11,6 +11,7 @@ from claimsieve.evaluation.analysis import Analysis
 from claimsieve.evaluation.explain import Separation, shap_values
 from claimsieve.evaluation.intervals import TrueCoverage, exact_interval
 from claimsieve.evaluation.leaks import warn_of_leaks
+from claimsieve.evaluation.verdicts import Outcomes
 from claimsieve.training.classifiers import fit_forest, fit_hazard
 from claimsieve.training.recipe import Recipe
 from claimsieve.workflows.analysing import Analyse
@@ -81,6 +82,14 @@ def test_separation_and_intervals_by_hand():
         0.431, abs=1e-3
     )
     assert TrueCoverage.of(50, 0.1, 0.95).chance_below(np.array([0.9])) <= 0.05
+
+
+def test_coverage_by_set_size_is_certain_only_for_empty_answers():
+    kept, covered = np.array([0, 0, 1, 2, 11]), np.array([True, True, True, False, True])
+    empty, small, large = Outcomes(kept, kept, covered, covered, ~covered, kept).by_size()
+    assert (empty.answers, empty.low, empty.high, empty.empty_rate) == (2, 1, 1, 1)
+    assert (small.name, small.coverage) == ("1–2 claims", 0.5)
+    assert (large.name, large.low) == ("over 10 claims", pytest.approx(0.025))
 
 
 def test_only_a_feature_that_equals_the_label_is_warned_of():

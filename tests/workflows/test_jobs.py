@@ -44,6 +44,20 @@ def test_a_job_is_started_once_cancelled_killed_and_resumed(source):
     assert task.stored() == task.run(silent)
 
 
+@pytest.mark.parametrize("chosen", [None, "ACTIVE"])
+def test_a_jobs_threads_sleep_unless_the_user_says_otherwise(source, monkeypatch, chosen):
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    if chosen:
+        monkeypatch.setenv("OMP_WAIT_POLICY", chosen)
+    task = Analyse(source=source, recipe=Recipe("hazard"))
+    task.start()
+    worker = psutil.Process(int((task.job.folder / "process").read_text().split()[0]))
+    while not (environment := worker.environ()):  # Empty until the new program has started.
+        time.sleep(0.01)
+    task.job.cancel()
+    assert environment["OMP_WAIT_POLICY"] == (chosen or "PASSIVE")
+
+
 def test_a_failed_job_says_why(source):
     task = Analyse(source=source, recipe=Recipe("cf:absent"))
     task.start()

@@ -1,6 +1,7 @@
 """Long work in a process of its own, so that it outlives a page and can be cancelled."""
 
 import contextlib
+import os
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,8 @@ from claimsieve.store.files import write_text
 from claimsieve.store.home import derived
 
 State = Literal["new", "running", "failed", "cancelled", "interrupted"]
+# A job runs beside a browser. Torch's threads spin by default, and stall when a core is taken.
+_SHARED_CORES = {"OMP_WAIT_POLICY": "PASSIVE"}
 
 
 class Progress(BaseModel):
@@ -50,6 +53,7 @@ class Job:
             with (self.folder / "log.txt").open("wb") as log:
                 process = psutil.Popen(
                     [sys.executable, "-m", worker, self.key],
+                    env={**_SHARED_CORES, **os.environ},
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
