@@ -15,6 +15,7 @@ from claimsieve.ui.components import show_answer
 from claimsieve.ui.model_inputs import choose_model, show_model_facts
 from claimsieve.ui.results import current_results
 from claimsieve.ui.sidebar import settings, stop_if_read_only
+from claimsieve.ui.tabs import choose_tab
 from claimsieve.ui.text import heading, notice
 from claimsieve.ui.waiting import required
 from claimsieve.views.graph import filtered_cards, held_out_cards
@@ -139,15 +140,7 @@ def live(is_pasting: bool) -> None:
 
 
 heading("Ask", "Put a question to a model on this machine, and see which of its steps survive.")
-mode = st.segmented_control(
-    "Mode",
-    MODES,
-    default=MODES[0],
-    required=True,
-    key="mode",
-    bind="query-params",
-    label_visibility="collapsed",
-)
+mode = choose_tab("mode", MODES)
 if mode == MODES[0]:
     stored_example()
 else:

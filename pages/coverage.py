@@ -6,6 +6,7 @@ import streamlit as st
 from claimsieve.conformal.calibration import questions_needed
 from claimsieve.ui.results import Results, analysis_of_method, current_results
 from claimsieve.ui.sidebar import OFFERED_METHODS, Settings, settings
+from claimsieve.ui.tabs import choose_tab
 from claimsieve.ui.text import chart, heading, notice
 from claimsieve.views import coverage
 from claimsieve.views.tables import headline, results_csv
@@ -174,13 +175,5 @@ heading(
     "Coverage", "Does the promise hold on answers that the filter never saw, and what does it cost?"
 )
 loaded = current_results()
-view = st.segmented_control(
-    "View",
-    list(VIEWS),
-    default="Trade-off",
-    required=True,
-    key="view",
-    bind="query-params",
-    label_visibility="collapsed",
-)
+view = choose_tab("view", VIEWS)
 VIEWS[view](settings(), loaded)

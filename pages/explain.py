@@ -5,6 +5,7 @@ import streamlit as st
 from claimsieve.features.registry import describe
 from claimsieve.ui.results import current_results
 from claimsieve.ui.sidebar import settings
+from claimsieve.ui.tabs import choose_tab
 from claimsieve.ui.text import chart, heading, notice
 from claimsieve.ui.waiting import required
 from claimsieve.views import explanations
@@ -20,15 +21,7 @@ explanation = required(
     Explain(analyse=Analyse(source=chosen.source, recipe=chosen.recipe)),
     "Explaining the scorer. This happens once.",
 )
-view = st.segmented_control(
-    "View",
-    VIEWS,
-    default=VIEWS[0],
-    required=True,
-    key="topic",
-    bind="query-params",
-    label_visibility="collapsed",
-)
+view = choose_tab("topic", VIEWS)
 
 if view == VIEWS[0]:
     left, right = st.columns([2, 3])

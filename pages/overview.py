@@ -5,6 +5,7 @@ import streamlit as st
 from claimsieve.ui.components import show_answer
 from claimsieve.ui.results import analysis_of, current_results
 from claimsieve.ui.sidebar import settings
+from claimsieve.ui.tabs import choose_tab
 from claimsieve.ui.text import heading, notice
 from claimsieve.views import browsing
 from claimsieve.views.graph import held_out_cards
@@ -41,15 +42,7 @@ kept.metric("True claims kept", f"{row.true_share:.0%}", help=TERMS["true_share"
 empty.metric("Answers left empty", f"{row.empty_rate:.0%}", help=TERMS["empty"])
 
 scenes = list(STORY)
-scene = st.segmented_control(
-    "Story",
-    scenes,
-    default=scenes[0],
-    required=True,
-    key="story",
-    bind="query-params",
-    label_visibility="collapsed",
-)
+scene = choose_tab("story", scenes)
 verdicts = {"As the model wrote it": results.analysis.verdicts(chosen.promise)}
 outcomes = results.analysis.verdicts(chosen.promise).outcomes(chosen.alpha)
 if scene == scenes[2]:

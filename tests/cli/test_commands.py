@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +47,12 @@ def test_evaluate_prints_one_row_for_each_method_and_alpha(run):
     assert (rows[0]["ecr"], rows[0]["apss"], rows[0]["empty_rate"]) == (1, 0, 1)
     assert rows[3]["true_retained"] > rows[1]["true_retained"]
     assert "at least 99 questions" in out.err
+
+
+def test_a_table_is_utf8_whatever_the_streams_encoding(run):
+    command = [sys.executable, "-m", "claimsieve", "evaluate", "old.jsonl", "--method", "cf"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "α" in printed.decode()
 
 
 def test_fit_filter_check_and_report(run):

@@ -1,5 +1,6 @@
 """The command's entry point."""
 
+import io
 import sys
 import warnings
 
@@ -34,6 +35,8 @@ def default(context: typer.Context) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A redirected stream may have no α.
+        sys.stdout.reconfigure(encoding="utf-8")
     shown: set[str] = set()
 
     def show_once(message: Warning | str, *_: object, **__: object) -> None:
