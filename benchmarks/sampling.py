@@ -1,6 +1,6 @@
 """Sampling speed against transformers' `generate`, as ratios within one run.
 
-    python benchmarks/sampling.py [--model ID] [--questions N] [--samples K] [--max-tokens N]
+    python -m benchmarks.sampling [--model ID] [--questions N] [--samples K] [--max-tokens N]
 
 Speed counts the tokens of the answers, never padding, and includes reading the prompts.
 """
