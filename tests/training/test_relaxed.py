@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -36,6 +38,24 @@ def test_the_seed_decides_the_weights(examples, method):
         for seed in (1, 1, 2)
     )
     assert first.weights == again.weights != other.weights
+
+
+@pytest.mark.parametrize(("worth_threads", "expected"), [(10**9, 1), (1, 2)])
+def test_only_a_large_fit_uses_threads_and_the_callers_count_returns(
+    examples, worth_threads, expected, monkeypatch, request
+):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
+    monkeypatch.setattr(relaxed, "_CLAIMS_WORTH_THREADS", worth_threads)
+    during = []
+
+    def cancel(*_):
+        during.append(torch.get_num_threads())
+        raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        relaxed.fit_relaxed(examples, Recipe("dcf-direct"), [0.1], cancel, "cpu")
+    assert (during, torch.get_num_threads()) == ([expected], 2)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")

@@ -1,6 +1,7 @@
 """Training a linear scorer through the relaxed filter."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -16,6 +17,8 @@ OnStep = Callable[[int, float, LearnedScorer], None]
 
 _LEARNING_RATE = 0.01
 _PULL_TO_START = 3.0
+# On fewer claims than this, waking a second thread takes longer than the work it would share.
+_CLAIMS_WORTH_THREADS = 20_000
 
 
 def relaxation_for(recipe: Recipe, grid_points: int = 32) -> DirectRelaxation | GridRelaxation:
@@ -24,6 +27,16 @@ def relaxation_for(recipe: Recipe, grid_points: int = 32) -> DirectRelaxation | 
             recipe.temperature, recipe.rank_window, recipe.ancestor_weights, grid_points
         )
     return DirectRelaxation(recipe.temperature, recipe.rank_window)
+
+
+@contextmanager
+def _threads_for(claims: int) -> Iterator[None]:
+    available = torch.get_num_threads()
+    torch.set_num_threads(1 if claims < _CLAIMS_WORTH_THREADS else available)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(available)
 
 
 def fit_relaxed(
@@ -65,17 +78,18 @@ def fit_relaxed(
             update={"weights": (anchor + moved).tolist(), "intercept": 0.0, "summary": summary}
         )
 
-    for step in range(recipe.steps):
-        calibrates = (rng.permutation(len(distinct)) % 2 == 0)[questions]
-        predicted = worth * ~calibrates[graphs.owner]
-        risks = layer_norm(torch.addmv(start_risks, features, offset), start_risks.shape)
-        calibration = torch.tensor(np.flatnonzero(calibrates), device=device)
-        kept, _ = relaxation(risks, batch, calibration, levels, span_of(risks))
-        loss = (tensor(-predicted / max(predicted.sum(), 1)) @ kept).mean()
-        (offset.grad,) = torch.autograd.grad(loss, offset)
-        optimiser.step()
-        if 2 * (step + 1) >= recipe.steps:
-            later_iterates.append(offset.detach().clone())
-        if on_step:
-            on_step(step + 1, loss.item(), scorer_with(offset))
+    with _threads_for(len(claims)):
+        for step in range(recipe.steps):
+            calibrates = (rng.permutation(len(distinct)) % 2 == 0)[questions]
+            predicted = worth * ~calibrates[graphs.owner]
+            risks = layer_norm(torch.addmv(start_risks, features, offset), start_risks.shape)
+            calibration = torch.tensor(np.flatnonzero(calibrates), device=device)
+            kept, _ = relaxation(risks, batch, calibration, levels, span_of(risks))
+            loss = (tensor(-predicted / max(predicted.sum(), 1)) @ kept).mean()
+            (offset.grad,) = torch.autograd.grad(loss, offset)
+            optimiser.step()
+            if 2 * (step + 1) >= recipe.steps:
+                later_iterates.append(offset.detach().clone())
+            if on_step:
+                on_step(step + 1, loss.item(), scorer_with(offset))
     return scorer_with(torch.stack(later_iterates).mean(dim=0))
