@@ -1,7 +1,8 @@
-"""How long work says how far it has come."""
+"""How long work says how far it has come, and gives way to other work."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Protocol
 
 from pydantic import JsonValue
@@ -33,3 +34,22 @@ def progress_bar() -> Iterator[Report]:
             bar.update(task, description=message, completed=done, total=total or None)
 
         yield report
+
+
+_ON_PAUSE: ContextVar[Callable[[], None] | None] = ContextVar("on_pause", default=None)
+
+
+def pause() -> None:
+    """Let other work have a turn. A model calls this before each slice of work, holding no lock."""
+    if on_pause := _ON_PAUSE.get():
+        on_pause()
+
+
+@contextmanager
+def pausing(on_pause: Callable[[], None]) -> Iterator[None]:
+    """Call `on_pause` at each `pause` in this block. It may wait, or raise to stop the work."""
+    token = _ON_PAUSE.set(on_pause)
+    try:
+        yield
+    finally:
+        _ON_PAUSE.reset(token)

@@ -152,5 +152,5 @@ def _rows(evidence: Evidence) -> Iterator[Row]:
 
 
 CONTEXT = FunctionAnnotator(
-    "context", _rows, DESCRIPTIONS, needs=("context",), version=2, streams=True
+    "context", _rows, DESCRIPTIONS, needs=("context",), version=2, streams=True, reads_in_place=True
 )

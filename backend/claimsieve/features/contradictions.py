@@ -342,5 +342,5 @@ def _rows(evidence: Evidence) -> Iterator[Row]:
 
 
 CONTRADICTIONS = FunctionAnnotator(
-    "contradictions", _rows, DESCRIPTIONS, needs=("context",), streams=True
+    "contradictions", _rows, DESCRIPTIONS, needs=("context",), streams=True, reads_in_place=True
 )

@@ -41,6 +41,7 @@ class Entailment(ModelAnnotator):
     is_automatic = True
     version = 2
     streams = True
+    reads_in_place = True
     needs = ("context",)
     descriptions = DESCRIPTIONS
     default_model = "cross-encoder/nli-deberta-v3-xsmall"

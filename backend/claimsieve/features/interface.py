@@ -167,6 +167,8 @@ class Annotator(ABC):
     needs: tuple[Need, ...] = ()
     descriptions: Mapping[str, str] = {}
     streams: bool | tuple[str, ...] = False
+    # Whether it reads each claim together with the headings and the lead-in above it.
+    reads_in_place: bool = False
     # Whether its features lie on the claims, and are not computed at each use.
     is_stored: ClassVar[bool] = False
 
@@ -240,6 +242,7 @@ class FunctionAnnotator(Annotator):
     needs: tuple[Need, ...] = ()
     version: int = 1
     streams: bool | tuple[str, ...] = False
+    reads_in_place: bool = False
 
     def compute(self, batch: Sequence[Evidence]) -> Iterable[Iterable[Row]]:
         for evidence in batch:
