@@ -118,7 +118,7 @@ REFUSED = {
     "'a' is already used at line 1": GOOD,
     "needs a question column": {"text": "a"},
     "needs an answer or claim column": {"question": "q"},
-    "version 2 needs a newer": with_claims({}) | {"format_version": 2},
+    "version 3 needs a newer": with_claims({}) | {"format_version": 3},
     "expected a JSON object": 7,
     "1,001 claims; the limit": with_claims(*[{}] * (MAX_CLAIMS + 1)),
     "200,001 characters; the limit": {"question": "q", "text": "a" * (MAX_ANSWER_CHARACTERS + 1)},

@@ -27,7 +27,6 @@ from claimsieve.errors import ClaimSieveError, first_problem
 from claimsieve.hashing import digest
 from claimsieve.text.edges import infer_parents
 from claimsieve.text.splitting import SPLITTER_VERSION, claim_bounds, lay_out
-from claimsieve.text.structure import with_claims_under
 
 MAX_ANSWER_CHARACTERS = 200_000
 MAX_CLAIMS = 1_000
@@ -416,13 +415,8 @@ def with_verdict(answer: Answer, is_right: bool, labelled_by: str | None) -> Ans
 def labels_of_stretches(
     answer: Answer, false: Sequence[Span], unknown: Sequence[Span] = ()
 ) -> list[bool | None]:
-    """Label the claims by the false and unknown stretches of the text that they meet.
-
-    A claim also meets what is in the headings and the lead-in that it is shown under.
-    """
-    text, spans = answer.layout()
-    false, unknown = (with_claims_under(text, spans, some) for some in (false, unknown))
-    return labels_by_overlap(spans, false, unknown)
+    """Label the claims by the false and unknown stretches of the text that they meet."""
+    return labels_by_overlap(answer.layout()[1], false, unknown)
 
 
 def with_false_spans(answer: Answer, spans: Sequence[Span]) -> Answer:

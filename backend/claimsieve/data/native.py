@@ -23,13 +23,13 @@ from claimsieve.data.cells import read_label, read_spans
 from claimsieve.data.contexts import as_passages
 from claimsieve.data.labels import Labelling, LabelsAbout, SampleLabel, Span
 from claimsieve.data.opening import MAX_LINE_CHARACTERS
-from claimsieve.data.origin import Generation, ModelId, Origin, Stamp
+from claimsieve.data.origin import Generation, ModelId, Origin, Served, Stamp
 from claimsieve.errors import ClaimSieveError, warn
 from claimsieve.text.splitting import SPLITTER_VERSION
 
 Record = dict[str, Any]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Other unknown keys are the user's own business. Ignoring these would lose labels or edges unseen.
 _MISPLACED = {"labels": "label", "parent": "parents", "parents": "parents"}
 _NEEDS_ESCAPE = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
@@ -59,6 +59,8 @@ class _Extras(TypedDict, total=False):
     sample_labels: list[SampleLabel]
     refusal: str
     draft: StrictBool
+    is_example: StrictBool
+    served: Served
 
 
 @with_config(_CONFIG)
@@ -103,6 +105,8 @@ _ORIGIN_KEYS = {
     "truncated_samples": "truncated_samples",
     "refusal": "refusal",
     "stamps": "stamps",
+    "is_example": "example",
+    "served": "served",
 }
 _OWN_KEYS = {key: key for key in ("group", "samples", "text", "context", "reference", "history")}
 _BLANK = Answer("", ())
@@ -243,8 +247,9 @@ def from_record(value: object, unnamed: str = "") -> Answer:
     answer = Answer(claims=cut, **record)
     if claims and all(claim.get("parents") is None for claim in claims):
         answer = with_inferred_edges(answer)
-    if answer.labelling.false_spans is not None:
-        answer = _with_span_labels(answer, answer.labelling.false_spans)
+    if (spans := answer.labelling.false_spans) is not None:
+        # Version 1 also stored as false each claim under a false heading. The spans are the labels.
+        answer = (with_false_spans if version == 1 else _with_span_labels)(answer, spans)
     return answer if label is None else _with_whole_label(answer, label)
 
 

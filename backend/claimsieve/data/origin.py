@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 
 class ModelId(BaseModel):
@@ -76,6 +76,41 @@ class Stamp(BaseModel):
     read: str
 
 
+class ServedClaim(BaseModel):
+    """A claim as the filter cut it, and its status there: `kept`, or the reason why not."""
+
+    model_config = ConfigDict(frozen=True)
+
+    text: str
+    status: str
+
+
+class Served(BaseModel):
+    """What a server did with an answer. No annotator and no labeller is shown this.
+
+    The claims bring their own texts, so they stay right when the answer is cut anew.
+
+    Args:
+        request_id: The id by which the client knows its request.
+        time: When the request was answered.
+        filter_id: The filter that judged the answer, if one did.
+        claims: That filter's verdict on each claim.
+        shown: The filtered text, if a filter made one.
+        enforced: Whether the client got the filtered text, and not the model's own.
+        mismatches: Why the guarantee did not apply. Empty if it did.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    request_id: str
+    time: AwareDatetime
+    filter_id: str | None = None
+    claims: tuple[ServedClaim, ...] = ()
+    shown: str | None = None
+    enforced: bool = False
+    mismatches: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Origin:
     """Where an answer came from. Every answer has one, with defaults for what is not known.
@@ -88,6 +123,9 @@ class Origin:
         truncated_samples: The positions of the samples that were cut off.
         refusal: Why the model gave no answer, if it gave none.
         stamps: One for each annotator that left features on the claims.
+        example: Whether the answer was made up as an example. A filter that is fitted on such
+            answers claims no guarantee.
+        served: What a server did with the answer, if it was recorded from live traffic.
 
     >>> Origin(truncated=True).generation is None
     True
@@ -100,6 +138,8 @@ class Origin:
     truncated_samples: tuple[int, ...] = ()
     refusal: str | None = None
     stamps: tuple[Stamp, ...] = ()
+    example: bool = False
+    served: Served | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "truncated_samples", tuple(self.truncated_samples))

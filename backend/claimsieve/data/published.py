@@ -8,13 +8,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from claimsieve.data.labels import first_error_labels
+from claimsieve.data.labels import Span, first_error_labels, labels_by_overlap
 from claimsieve.data.native import Record
 from claimsieve.text.splitting import SPLITTER_VERSION, claim_bounds
 
 GSM8K_MODELS = ("6b_finetuning", "6b_verification", "175b_finetuning", "175b_verification")
 _FACTUALITY_GRADES = {"Y": True, "S": True, "N": False, "U": False}
 _FACTUALITY_FEATURES = {"frequency-score": "frequency", "gpt-score": "stated_confidence"}
+_MEMERAG_GRADES = {"Supported": True, "Not Supported": False, "Challenging to determine": None}
 
 
 class Layout(NamedTuple):
@@ -280,6 +281,36 @@ def _ragtruth(record: Record) -> Iterator[Record]:
         }
 
 
+def _memerag(record: Record) -> Iterator[Record]:
+    """Read MEMERAG: answers from passages, whose sentences are joined into raw text again."""
+    text = ""
+    spans: dict[bool | None, list[Span]] = {True: [], False: [], None: []}
+    for judged in record["answer"]:
+        sentence = judged["sentence"]
+        text += " " if text and not text[-1].isspace() else ""
+        end = len(text) + len(sentence.rstrip())
+        spans[_MEMERAG_GRADES[judged["factuality"]]].append((end - len(sentence.strip()), end))
+        text += sentence
+    bounds = claim_bounds(text)
+    labels = labels_by_overlap(bounds, spans[False], spans[None])
+    yield {
+        "id": f"memerag-{record['query_id']}",
+        "question": record["query"],
+        "context": [passage["text"] for passage in record["context"]],
+        "text": text,
+        "splitter": SPLITTER_VERSION,
+        "claims": _claims((text[start:end] for start, end in bounds), labels),
+        # Spans would say that all else is true, so the claims alone carry what is unknown.
+        "false_spans": None if spans[None] else spans[False],
+        "draft": all(label is None for label in labels),
+        "labelled_by": "MEMERAG's annotators",
+    }
+
+
+def _has_graded_sentences(record: Record) -> bool:
+    return isinstance(record["answer"], list) and "fine_grained_factuality" in str(record["answer"])
+
+
 def _has_subclaims(record: Record) -> bool:
     claims = record["claims"]
     return isinstance(claims, list) and (not claims or "subclaim" in str(claims[0]))
@@ -296,6 +327,7 @@ _LAYOUTS = (
     Layout("QAGS", {"article", "summary_sentences"}, _qags),
     Layout("PRM800K", {"question", "label"}, _prm800k, lambda r: isinstance(r["label"], dict)),
     Layout("RAGTruth", {"source_id", "source", "responses"}, _ragtruth),
+    Layout("MEMERAG", {"query_id", "query", "context", "answer"}, _memerag, _has_graded_sentences),
 )
 
 

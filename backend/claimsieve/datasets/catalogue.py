@@ -118,6 +118,7 @@ class Entry:
     licence: str
     labelled_by: str
     files: Sequence[str] = ()
+    example: bool = False
     read: Callable[..., Iterable[Answer]] = _each_file
 
     @property
@@ -140,9 +141,12 @@ CATALOGUE = {
     for name, fields in tomllib.loads((SHIPPED / "catalogue.toml").read_text("utf-8")).items()
 }
 # The datasets of real answers. No result is reported from the made-up example.
-MEASURED = [name for name in CATALOGUE if name != "rag-example"]
+MEASURED = [name for name, entry in CATALOGUE.items() if not entry.example]
 
 
 def load_catalogued(name: str) -> Dataset:
     entry = CATALOGUE[name]
-    return Dataset(tuple(attach_features(name, entry.read(*map(fetch, entry.files)))), name)
+    answers = entry.read(*map(fetch, entry.files))
+    if entry.example:
+        answers = (with_origin(answer, example=True) for answer in answers)
+    return Dataset(tuple(attach_features(name, answers)), name)

@@ -150,6 +150,7 @@ def save_edit(
 def edit_line(answer: Answer, unknown: Collection[str] = ()) -> str:
     """Write what is saved of an edited answer. The rest is taken from the imported one."""
     slim = replace(without_samples(answer), context=(), history=(), reference=None)
+    slim = with_origin(slim, served=None)
     more = {_UNKNOWN: sorted(unknown), _SAMPLE_LABELS: answer.labelling.samples}
     return json.dumps(json.loads(to_line(slim)) | more) + "\n"
 

@@ -1,12 +1,10 @@
 """Finding a dataset by name or by path, and keeping those that the user has imported."""
 
-import dataclasses
 import re
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, count
 from pathlib import Path
 
 from filelock import FileLock
@@ -15,6 +13,7 @@ from claimsieve.data.answers import Answer, Dataset, folded_text, with_features,
 from claimsieve.data.native import to_line
 from claimsieve.data.reading import read_dataset
 from claimsieve.data.roles import Columns
+from claimsieve.datasets.answer_file import append_answers, read_answers, with_free_id
 from claimsieve.datasets.catalogue import CATALOGUE, Entry, load_catalogued
 from claimsieve.datasets.label_store import (
     ORIGINAL,
@@ -84,10 +83,15 @@ def load_dataset(data: str, columns: Columns | None = None) -> Dataset:
     return Dataset(tuple(answer for answer, _ in current_answers(data)), data)
 
 
+def stored_answers(name: str) -> Dataset:
+    """Read an imported dataset's answers as they came, while a server may be adding to them."""
+    return Dataset(read_answers(imported_path(name)), name)
+
+
 def current_answers(name: str) -> list[tuple[Answer, int]]:
     """Read an imported dataset's answers as they are labelled now, each with its revision."""
     edits = LabelStore(name).latest()
-    pairs = ((each, edits.get(each.id)) for each in read_dataset(imported_path(name)))
+    pairs = ((each, edits.get(each.id)) for each in stored_answers(name))
     return [(edited(each, edit), edit.revision if edit else ORIGINAL) for each, edit in pairs]
 
 
@@ -155,19 +159,14 @@ def import_dataset(dataset: Dataset, name: str, replace: bool = False) -> None:
 
 
 def extend_dataset(name: str, answers: Sequence[Answer]) -> None:
-    """Add answers with new ids, making the dataset if need be. With none, only check the name."""
+    """Append answers, making the dataset if need be. With none, only check the name.
+
+    Several processes may do so at once, and the cost does not grow with the dataset.
+    """
     _check_name(name, may_exist=name in imported_names())
     if answers:
         with _changing():
-            _append(name, answers)
-
-
-def _append(name: str, answers: Sequence[Answer]) -> None:
-    path = imported_path(name)
-    # Not in place: a labeller could read half a line, and a full disk would leave one.
-    with replacing(path) as file:
-        file.write(path.read_bytes() if path.exists() else b"")
-        file.writelines(to_line(answer).encode() for answer in answers)
+            append_answers(imported_path(name), answers)
 
 
 def add_answers(name: str, answers: Iterable[Answer]) -> int:
@@ -181,18 +180,16 @@ def add_answers(name: str, answers: Iterable[Answer]) -> int:
 
     with _changing():
         _check_stored(name)
-        stored = read_dataset(imported_path(name))
+        stored = stored_answers(name)
         known = set(map(content, stored))
         ids = {answer.id for answer in stored}
         added = []
         for answer in answers:
             if content(answer) not in known:
-                names = chain([answer.id], (f"{answer.id}-{number}" for number in count(2)))
-                free = next(each for each in names if each not in ids)
-                ids.add(free)
-                added.append(dataclasses.replace(answer, id=free))
+                added.append(with_free_id(answer, ids))
+                ids.add(added[-1].id)
         if added:
-            _append(name, added)
+            append_answers(imported_path(name), added)
     return len(added)
 
 
@@ -256,7 +253,7 @@ def update_dataset(version: DatasetVersion, answers: Iterable[Answer]) -> None:
     name = version.name
     annotated, store = {answer.id: answer for answer in answers}, LabelStore(name)
     with version.held():
-        originals, edits = read_dataset(imported_path(name)), store.latest()
+        originals, edits = stored_answers(name), store.latest()
         lines = (to_line(_with_features_of(each, annotated.get(each.id))) for each in originals)
         write_text(imported_path(name), "".join(lines))
         for original in originals:

@@ -9,9 +9,8 @@ from claimsieve.dashboard.views.typeset import typeset
 from claimsieve.dashboard.widgets.components import component
 from claimsieve.data.answers import Answer
 from claimsieve.data.labels import MODEL_LABELLED
-from claimsieve.data.reading import read_dataset
 from claimsieve.datasets.label_session import LabelSession, Sheet, labelling_order
-from claimsieve.datasets.library import imported_path
+from claimsieve.datasets.library import imported_path, stored_answers
 from claimsieve.errors import ClaimSieveError
 
 _LABELLER = component("labeller", "sources.js")
@@ -24,7 +23,7 @@ def _version(dataset: str) -> tuple[int, int]:
 
 @st.cache_resource(max_entries=2, show_spinner="Reading the answers…")
 def _imported(dataset: str, version: tuple[int, int]) -> list[Answer]:
-    return labelling_order(read_dataset(imported_path(dataset)))
+    return labelling_order(stored_answers(dataset))
 
 
 def open_session(dataset: str) -> tuple[LabelSession, int]:
