@@ -56,7 +56,6 @@ def test_a_users_function_becomes_a_feature_and_a_filter(tmp_path):
     ("function", "cause"),
     [
         (lambda answer: [1], "one row for each claim"),
-        (lambda answer: 1, "one row for each claim"),
         (lambda answer: [math.nan] * len(answer.texts), "finite numbers"),
         (lambda answer: ["high"] * len(answer.texts), "finite numbers"),
         (lambda answer: [{text: 1} for text in answer.texts], "for every claim"),

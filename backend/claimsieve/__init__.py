@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from claimsieve.errors import ClaimSieveError, ClaimSieveWarning
     from claimsieve.evaluation.comparison import Evaluation
     from claimsieve.evaluation.metrics import Row
-    from claimsieve.features.interface import Annotator, Evidence, annotator
+    from claimsieve.features.interface import Annotator, Evidence
+    from claimsieve.features.own import annotator
     from claimsieve.features.passages import Citation
     from claimsieve.filters.claim_filter import ClaimFilter
     from claimsieve.filters.provenance import Mismatch
@@ -59,6 +60,7 @@ _HOMES = (
     "data.origin",
     "data.answers",
     "features.interface",
+    "features.own",
     "filters.results",
     "filters.claim_filter",
     "evaluation.comparison",

@@ -127,7 +127,7 @@ class FitSpec:
         for each in settings():
             object.__setattr__(self, each.name, _checked(each, getattr(self, each.name)))
         if "context" in self.without:
-            readers = {*self.without, "contradictions", "entailment"}
+            readers = {*self.without, "entailment"}
             object.__setattr__(self, "without", tuple(sorted(readers)))
         check_share("α", self.alpha)
         if self.confidence is not None:

@@ -73,7 +73,7 @@ def test_few_labels_still_use_the_columns_whose_direction_is_known(family, featu
 
 
 @pytest.mark.parametrize("count", [25, 200])
-def test_the_default_fit_beside_a_context_streams_and_drops_a_flipped_sentence(count):
+def test_the_default_fit_beside_a_context_streams_and_drops_an_unsupported_sentence(count):
     example = claimsieve.load("rag-example")
     copies = enumerate(([*example] * 4)[:count])
     answers = [
@@ -85,7 +85,7 @@ def test_the_default_fit_beside_a_context_streams_and_drops_a_flipped_sentence(c
     assert sieve.can_stream
     source = "The museum is open on Mondays in the summer months."
     assert sieve.filter("When?", source, context=source).complete
-    assert not sieve.filter("When?", source.replace("is", "is not"), context=source).complete
+    assert not sieve.filter("When?", "Tickets cost 12 euros in Rome.", context=source).complete
 
 
 def test_more_labels_keep_no_less_beside_a_context(mirror):

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from claimsieve.features.interface import Evidence, FunctionAnnotator, Row
+from claimsieve.features.interface import Evidence, FunctionAnnotator, Row, Weight
 from claimsieve.features.passages import (
     UNKNOWN,
     Field,
@@ -31,6 +31,14 @@ DESCRIPTIONS = {
     "context_runs": "How many copied runs and new words it is made of (log).",
     "context_negation": "Either it or the closest passage is negated, but not both.",
     "context_field_conflict": "It speaks of a record's empty field, or reverses a yes or a no.",
+}
+WEIGHTS = {
+    "context_new_words": Weight(1),
+    "context_passage_pairs": Weight(-0.5, mean=0.5, scale=0.25),
+    "context_new_numbers": Weight(2),
+    "context_new_names": Weight(1),
+    "context_field_conflict": Weight(3),
+    "context_negation": Weight(1),
 }
 
 _NEGATION = re.compile(r"\b(?:no|not|never|none|nor|neither|cannot|without)\b|n['’]t\b", re.I)
@@ -115,22 +123,16 @@ def _flag_meant(name: str, claim: frozenset[str], passages: Passages) -> Field |
     return field
 
 
-def named_flags(text: str, passages: Passages) -> Iterator[tuple[str, str, Field]]:
-    """Give each clause that names a yes-or-no field, with the "yes" or "no" that it says."""
+def _conflicts_with_flag(text: str, passages: Passages) -> bool:
+    """Whether some clause names a yes-or-no field, and says otherwise than the field does."""
     if not passages.flags:
-        return
+        return False
     claim = stems(text)
     for clause in _CLAUSE_BREAK.split(text):
         said = "no" if _NEGATION.search(clause) else "yes"
-        for name in sorted(_phrases(clause)):
-            if field := _flag_meant(name, claim, passages):
-                yield clause, said, field
-
-
-def _conflicts_with_flag(text: str, passages: Passages) -> bool:
-    for clause, said, field in named_flags(text, passages):
         agreeing = {said, UNKNOWN} if said == "no" and _ABOUT_KNOWING.search(clause) else {said}
-        if field.value not in agreeing:
+        fields = (_flag_meant(name, claim, passages) for name in _phrases(clause))
+        if any(field and field.value not in agreeing for field in fields):
             return True
     return False
 
@@ -152,5 +154,12 @@ def _rows(evidence: Evidence) -> Iterator[Row]:
 
 
 CONTEXT = FunctionAnnotator(
-    "context", _rows, DESCRIPTIONS, needs=("context",), version=2, streams=True, reads_in_place=True
+    "context",
+    _rows,
+    DESCRIPTIONS,
+    needs=("context",),
+    version=2,
+    streams=True,
+    reads_in_place=True,
+    weights=WEIGHTS,
 )

@@ -6,7 +6,7 @@ from math import tanh
 from typing import TYPE_CHECKING
 
 from claimsieve.data.origin import ModelId
-from claimsieve.features.interface import Evidence, ModelAnnotator, Row
+from claimsieve.features.interface import Evidence, ModelAnnotator, Row, Weight
 from claimsieve.features.passages import Passages, stems
 
 if TYPE_CHECKING:
@@ -16,6 +16,10 @@ DESCRIPTIONS = {
     "entailment_trust": "The chance that the passages which cover its words entail it.",
     "entailment_few": "The log-odds that the passages which cover its words entail it.",
     "entailment_contradiction": "The log-odds that the closest passages contradict it.",
+}
+WEIGHTS = {
+    "entailment_few": Weight(-1, scale=5),
+    "entailment_contradiction": Weight(1.5, scale=5),
 }
 
 _MOST_PASSAGES = 3
@@ -44,6 +48,7 @@ class Entailment(ModelAnnotator):
     reads_in_place = True
     needs = ("context",)
     descriptions = DESCRIPTIONS
+    weights = WEIGHTS
     default_model = "cross-encoder/nli-deberta-v3-xsmall"
 
     @cached_property

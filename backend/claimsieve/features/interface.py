@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal, NamedTuple, Self
 
 from claimsieve.data.answers import Answer, Turn
 from claimsieve.data.origin import ModelId, Stamp
@@ -21,6 +21,8 @@ from claimsieve.text.words import terms
 
 Row = Mapping[str, float]
 Need = Literal["samples", "context"]
+# What a higher number means: that the claim is likelier to be false, or to be true.
+Direction = Literal["risk", "trust"]
 
 _LEAST_SHARE_SERVED = 0.8
 # A text that is this much of another, word for word, is a copy of it.
@@ -139,6 +141,14 @@ class Evidence:
         return introduced
 
 
+class Weight(NamedTuple):
+    """Adds `weight` × (feature − `mean`) / `scale` to the log-odds that a claim is false."""
+
+    weight: float
+    mean: float = 0
+    scale: float = 1
+
+
 class Annotator(ABC):
     """Turns answers into named numbers for each claim.
 
@@ -151,6 +161,10 @@ class Annotator(ABC):
         descriptions: What each feature means.
         streams: Whether a claim's features depend on nothing that is written after it, or the
             names of those that do not.
+        higher: Whether a higher number means `risk` or `trust`, for all features or by feature.
+            With few labels, such features then order the claims, whatever their scale.
+        weights: In place of `higher`, for features of known scale: a (weight, mean, scale) for
+            each, by which it is added to the other annotators' features.
 
     Example:
         >>> class Length(Annotator):
@@ -167,6 +181,8 @@ class Annotator(ABC):
     needs: tuple[Need, ...] = ()
     descriptions: Mapping[str, str] = {}
     streams: bool | tuple[str, ...] = False
+    higher: Direction | Mapping[str, Direction] | None = None
+    weights: Mapping[str, Weight] = {}
     # Whether it reads each claim together with the headings and the lead-in above it.
     reads_in_place: bool = False
     # Whether its features lie on the claims, and are not computed at each use.
@@ -190,6 +206,19 @@ class Annotator(ABC):
     def features(self, answers: Sequence[Answer]) -> list[str]:
         """Name the numbers that it gives on all of these answers."""
         return list(self.descriptions or self.annotate([Evidence.of(answers[0])])[0][0])
+
+    def directions(self, features: Sequence[str]) -> dict[str, Direction]:
+        """Give the direction of each of these features that has one, and check `higher`."""
+        higher = self.higher or {}
+        given = dict(higher) if isinstance(higher, Mapping) else dict.fromkeys(features, higher)
+        if any(direction not in ("risk", "trust") for direction in given.values()):
+            raise ClaimSieveError(f'`higher` of {self.name!r} must be "risk" or "trust".')
+        if unknown := {*given, *self.weights} - {*features, *self.descriptions}:
+            raise ClaimSieveError(
+                f"The annotator {self.name!r} describes {min(unknown)!r}, but its features are "
+                f"{', '.join(features)}."
+            )
+        return given
 
     def streams_feature(self, name: str) -> bool:
         return name in self.streams if isinstance(self.streams, tuple) else self.streams
@@ -237,21 +266,16 @@ class StoredAnnotator(Annotator):
 @dataclass(eq=False)
 class FunctionAnnotator(Annotator):
     name: str
-    function: Callable[[Evidence], Iterable[Row | float]]
+    function: Callable[[Evidence], Iterable[Row]]
     descriptions: Mapping[str, str] = field(default_factory=dict)
     needs: tuple[Need, ...] = ()
     version: int = 1
     streams: bool | tuple[str, ...] = False
     reads_in_place: bool = False
+    weights: Mapping[str, Weight] = field(default_factory=dict)
 
     def compute(self, batch: Sequence[Evidence]) -> Iterable[Iterable[Row]]:
-        for evidence in batch:
-            rows = self.function(evidence) if evidence.texts else ()
-            if not isinstance(rows, Iterable):
-                raise ClaimSieveError(
-                    f"The annotator {self.name!r} must give one row for each claim."
-                )
-            yield [row if isinstance(row, dict | Mapping) else {self.name: row} for row in rows]
+        return (self.function(evidence) if evidence.texts else () for evidence in batch)
 
 
 def stamp_of(answer: Answer, name: str) -> Stamp | None:
@@ -262,6 +286,8 @@ class ModelAnnotator(StoredAnnotator):
     """Too slow to run at each use, so its features are stored on the claims, with a stamp."""
 
     default_model: str
+    # Whether its model may be on an OpenAI-compatible server.
+    takes_server: ClassVar[bool] = False
     # Whether `fit` runs it unasked, on answers that have what it needs.
     is_automatic: ClassVar[bool] = False
     # Whether a file's columns of its names are its own, even with no stamp.
@@ -331,41 +357,3 @@ class LanguageModelAnnotator(ModelAnnotator):
     @property
     def model(self) -> ModelId:
         return self.language_model.id
-
-
-def annotator(
-    function: Callable[[Evidence], Iterable[Row | float]],
-    *,
-    name: str | None = None,
-    version: int = 1,
-    needs: Sequence[Need] = (),
-    streams: bool = False,
-) -> Annotator:
-    """Make an annotator of a function that gives one number, or one dict of numbers, a claim.
-
-    Args:
-        function: Takes an answer as `Evidence`, which holds no labels.
-        name: What filters call it. By default, the function's name.
-        version: Raise it when the function's results change, so that old filters refuse it.
-        needs: What an answer must have: `samples`, `context`, both or neither.
-        streams: Whether a claim's numbers depend on nothing that is written after it.
-
-    Returns:
-        An annotator to pass to `fit`, `evaluate` and `ClaimFilter.load`.
-
-    Raises:
-        ClaimSieveError: `function` cannot be called, or a need is unknown.
-
-    Example:
-        >>> @annotator
-        ... def exclaims(answer):
-        ...     return [text.count("!") for text in answer.texts]
-        >>> exclaims.annotate([Evidence("Why?", ("So!", "Hence."), ((), (0,)))])
-        [[{'exclaims': 1}, {'exclaims': 0}]]
-    """
-    if not callable(function) or not set(needs) <= {"samples", "context"}:
-        raise ClaimSieveError("An annotator is a function, and may need `samples` or `context`.")
-    name = name or getattr(function, "__name__", type(function).__name__)
-    return FunctionAnnotator(
-        str(name), function, needs=tuple(needs), version=version, streams=streams
-    )

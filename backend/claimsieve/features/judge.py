@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING
 
 from claimsieve.data.origin import ModelId
 from claimsieve.errors import ClaimSieveError, warn
-from claimsieve.features.interface import Evidence, LanguageModelAnnotator, ModelAnnotator, Row
+from claimsieve.features.interface import (
+    Evidence,
+    LanguageModelAnnotator,
+    ModelAnnotator,
+    Row,
+    Weight,
+)
 from claimsieve.models.judge import step_chances
 from claimsieve.models.prompts import Attempt
 
@@ -34,6 +40,7 @@ def _verifier_rows(log_odds: Sequence[float]) -> Iterable[Row]:
 class Verifier(ModelAnnotator):
     name = "verifier"
     descriptions = _VERIFIER_DESCRIPTIONS
+    weights = {"verifier_log_odds": Weight(-3, scale=4)}  # noqa: RUF012
     default_model = "Qwen/Qwen2.5-Math-PRM-7B"
 
     @cached_property
@@ -70,6 +77,11 @@ class Judge(LanguageModelAnnotator):
         "judge_log_odds": "The log-odds that it is right, by the judge.",
         "judge_unread": "The judge gave no readable verdict, so its trust is one half.",
     }
+    weights = {  # noqa: RUF012
+        "judge_trust": Weight(-0.5, mean=0.7, scale=0.3),
+        "judge_log_odds": Weight(-1, scale=4),
+    }
+    takes_server = True
     _steps = _unread = 0
 
     def compute(self, batch: Sequence[Evidence]) -> Iterable[Iterable[Row]]:

@@ -3,14 +3,23 @@
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from operator import not_
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from claimsieve.data.answers import Answer
 from claimsieve.data.origin import ModelId
 from claimsieve.errors import ClaimSieveError, Remedy, warn
-from claimsieve.features.interface import Annotator, Evidence, ModelAnnotator, Need, stamp_of
+from claimsieve.features.interface import (
+    Annotator,
+    Direction,
+    Evidence,
+    ModelAnnotator,
+    Need,
+    Weight,
+    stamp_of,
+)
 from claimsieve.features.registry import ANNOTATORS, FAMILIES, SUPPLIED, VETO, Supplied, built_in
 
 # The user's own annotators, by name.
@@ -31,6 +40,9 @@ class Provider(BaseModel):
     needs: tuple[Need, ...] = ()
     models: tuple[ModelId, ...] = ()
     features: tuple[str, ...]
+    # What one of the user's own says of its features, by its own names for them.
+    higher: dict[str, Direction] = Field(default={}, exclude_if=not_)
+    weights: dict[str, Weight] = Field(default={}, exclude_if=not_)
 
     @property
     def own_names(self) -> list[str]:
@@ -104,13 +116,17 @@ def by_name(annotators: Sequence[Annotator]) -> Own:
 def _provider(annotator: Annotator, features: list[str], answers: Sequence[Answer]) -> Provider:
     stamps = (stamp_of(answer, annotator.name) for answer in answers)
     models = Counter(stamp.model for stamp in stamps if stamp and stamp.model)
+    is_own = annotator.name not in FAMILIES
+    own_names = [name.removeprefix(f"{annotator.name}.") for name in features]
     return Provider(
         name=annotator.name,
-        kind="built-in" if annotator.name in FAMILIES else "own",
+        kind="own" if is_own else "built-in",
         version=annotator.version,
         needs=annotator.needs,
         models=tuple(model for model, _ in models.most_common()),
         features=tuple(features),
+        higher=annotator.directions(own_names) if is_own else {},
+        weights=dict(annotator.weights) if is_own else {},
     )
 
 

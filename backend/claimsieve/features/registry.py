@@ -8,7 +8,6 @@ from claimsieve.features import (
     checks,
     consistency,
     context,
-    contradictions,
     entailment,
     judge,
     rescoring,
@@ -16,7 +15,14 @@ from claimsieve.features import (
     wording,
     writer,
 )
-from claimsieve.features.interface import Annotator, Evidence, ModelAnnotator, Row, StoredAnnotator
+from claimsieve.features.interface import (
+    Annotator,
+    Evidence,
+    ModelAnnotator,
+    Row,
+    StoredAnnotator,
+    Weight,
+)
 
 ANNOTATORS: tuple[Annotator, ...] = (
     structure.STRUCTURE,
@@ -26,7 +32,6 @@ ANNOTATORS: tuple[Annotator, ...] = (
     checks.CHECKS,
     consistency.CONSISTENCY,
     context.CONTEXT,
-    contradictions.CONTRADICTIONS,
     writer.Writer(),
     rescoring.Rescoring(),
     entailment.Entailment(),
@@ -49,6 +54,10 @@ class Supplied(StoredAnnotator):
     """The columns that came with the user's data. `reserved` are those that a model stored."""
 
     name = SUPPLIED
+    weights = {  # noqa: RUF012
+        "frequency": Weight(-2, mean=2, scale=3),
+        "stated_confidence": Weight(-0.5, mean=0.8, scale=0.25),
+    }
 
     def __init__(self, reserved: Sequence[str] = ()) -> None:
         self.reserved = set(reserved)
@@ -67,10 +76,12 @@ class Supplied(StoredAnnotator):
         return "Give it under `features` on every claim."
 
 
+BUILT_IN = {each.name: each for each in (Supplied(), *ANNOTATORS)}
+
+
 def built_in(name: str, version: int) -> Annotator:
-    for each in (*ANNOTATORS, Supplied()):
-        if each.name == name and version <= each.version:
-            return each
+    if name in BUILT_IN and version <= BUILT_IN[name].version:
+        return BUILT_IN[name]
     raise ClaimSieveError(f"version {version} of the annotator {name!r} needs a newer ClaimSieve")
 
 

@@ -8,14 +8,15 @@ import numpy as np
 
 from claimsieve.arrays import Floats, Ints
 from claimsieve.conformal.rule import Reach
-from claimsieve.features.registry import built_in
+from claimsieve.features.registry import BUILT_IN, SUPPLIED
 from claimsieve.scorers.classifiers import lessons, looking_ahead, regress, untrained, with_trees
 from claimsieve.scorers.examples import Examples
 from claimsieve.scorers.general import (
+    detector_signs,
     is_beside_context,
     is_brought,
-    known_columns,
     prior,
+    ready_scorer,
     seen_by_prior,
     should_stream,
     usual_reach,
@@ -39,19 +40,18 @@ _IS_SAMPLE = "is_sample"
 # The labels may scale the whole prior scorer. This is the prior precision of that factor.
 _FACTOR_PRECISION = 20.0
 # Prior variances of the changes to the weights: of one cheap feature, of all of a checker's
-# features together, and of all of the user's own columns together.
+# features together (a checker has ready-made weights), and of all of the user's own together.
 _CHEAP_VARIANCE = 1 / 120
 _CHECKER_VARIANCE = 0.1
 _BROUGHT_VARIANCE = 0.5
-_CHECKERS = ("context", "entailment", "verifier", "judge")
 # Beside a context, what matters is whether it supports the claim, and not how that is worded.
 _CHEAP_SHARE_BESIDE_CONTEXT = 0.2
 # When the variances are estimated again, the prior ones count as this many observations.
 _PRIOR_COUNT_A_WEIGHT = 0.3
 _MOST_PRIOR_COUNT = 3.0
 _ROUNDS = 3
-# Labels hold too few contradictions to show how much one matters, so it keeps its prior weight.
-_NOT_LEARNED = "contradictions"
+# Where a detector's weight starts, for each standard deviation on the training answers.
+_DETECTOR_WEIGHT = 1.5
 
 
 def _on_scale_of(scorer: LearnedScorer, known: LearnedScorer | None) -> Floats:
@@ -77,7 +77,7 @@ def _prior_variances(families: Mapping[str, str], setup: Setup) -> tuple[Ints, F
         groups.append(group)
         if is_brought(family):
             variances[group] = _BROUGHT_VARIANCE / sizes[family]
-        elif family in _CHECKERS:
+        elif BUILT_IN[family].weights:
             variances[group] = _CHECKER_VARIANCE / sizes[family]
         else:
             variances[group] = _CHEAP_VARIANCE * cheap_share
@@ -91,13 +91,11 @@ def adapt(scorer: LearnedScorer, setup: Setup, examples: Examples) -> LearnedSco
     How far each group of features may move is learned too, by MacKay's updates.
     """
     families = examples.table.families
-    is_fixed = np.array([family == _NOT_LEARNED for family in families.values()])
-    # A rare yes lies many deviations out, where standardising would clip it.
-    scorer = scorer.model_copy(update={"scales": np.where(is_fixed, 1, scorer.scales).tolist()})
     known = prior(setup)
+    signs = detector_signs(setup)
     start = _on_scale_of(scorer, known)
+    start += [_DETECTOR_WEIGHT * signs.get(name, 0) for name in scorer.features]
     rows, bad = lessons(examples, scorer)
-    rows = np.where(is_fixed, 0, rows)
     prior_log_odds = rows @ start
     design = np.column_stack([rows, prior_log_odds])
 
@@ -118,7 +116,7 @@ def adapt(scorer: LearnedScorer, setup: Setup, examples: Examples) -> LearnedSco
         summary += f" built on {known.summary}"
     if scorer.reach == "earlier":
         summary += ", in written order"
-    weights = np.where(is_fixed, start, (1 + growth) * start + changes).tolist()
+    weights = ((1 + growth) * start + changes).tolist()
     fitted = scorer.model_copy(
         update={"weights": weights, "intercept": intercept, "summary": summary}
     )
@@ -127,13 +125,23 @@ def adapt(scorer: LearnedScorer, setup: Setup, examples: Examples) -> LearnedSco
     return looking_ahead(fitted, examples, setup.least_answer_reward)
 
 
+def _has_unknown_columns(setup: Setup) -> bool:
+    """Whether the user brought numbers whose direction only labels can show."""
+    described = {each.name for each in setup.providers if each.higher or each.weights}
+    known = {_IS_SAMPLE, *BUILT_IN[SUPPLIED].weights}
+    return any(
+        name not in known if family == SUPPLIED else family not in described
+        for name, family in setup.families.items()
+        if is_brought(family)
+    )
+
+
 def _learns(setup: Setup) -> bool:
-    brought = {name for name, family in setup.families.items() if is_brought(family)}
     many = MANY_QUESTIONS_BESIDE_CONTEXT if is_beside_context(setup) else MANY_QUESTIONS
-    if setup.question_count >= many or brought - {*known_columns(setup), _IS_SAMPLE}:
+    if setup.question_count >= many or _has_unknown_columns(setup):
         return True
     # A plan may be asked for before any feature is known.
-    return bool(setup.families) and prior(setup) is None
+    return bool(setup.families) and ready_scorer(setup) is None
 
 
 def _best_reach(examples: Examples, setup: Setup) -> Reach:
@@ -166,15 +174,15 @@ def _without_later_text(examples: Examples) -> Examples:
     """Leave out the features that wait for the whole answer, but for those the user asked for."""
     kept = []
     for provider in examples.table.providers:
-        is_asked_for = is_brought(provider.name) or provider.name in _CHECKERS
+        is_asked_for = is_brought(provider.name) or BUILT_IN[provider.name].weights
         for name, own_name in zip(provider.features, provider.own_names, strict=True):
-            if is_asked_for or built_in(provider.name, provider.version).streams_feature(own_name):
+            if is_asked_for or BUILT_IN[provider.name].streams_feature(own_name):
                 kept.append(name)
     return examples.select(kept)
 
 
 def _train(examples: Examples, setup: Setup) -> Scorer:
-    start = prior(setup)
+    start = ready_scorer(setup)
     if start and not len(examples):
         return start
     if should_stream(setup):

@@ -10,7 +10,9 @@ from typing import Literal, NamedTuple
 
 from claimsieve.conformal.rule import Reach
 from claimsieve.errors import ClaimSieveError
-from claimsieve.features.registry import FAMILIES, SUPPLIED
+from claimsieve.features.interface import Annotator
+from claimsieve.features.providers import Provider
+from claimsieve.features.registry import BUILT_IN, SUPPLIED
 from claimsieve.scorers.examples import Examples
 from claimsieve.scorers.method import Method, Setup
 from claimsieve.scorers.saved import LearnedScorer, Stored
@@ -98,36 +100,29 @@ def _train(_: Examples, setup: Setup) -> LearnedScorer:
     raise ClaimSieveError("None of the features that `general` was trained on is left.")
 
 
-# Round numbers, chosen with the catalogue's datasets in view. docs/scorers.md says which.
-_KNOWN = (
-    Term(SUPPLIED, "frequency", 2, 3, -2),
-    Term(SUPPLIED, "stated_confidence", 0.8, 0.25, -0.5),
-    Term("judge", "judge_trust", 0.7, 0.3, -0.5),
-    Term("judge", "judge_log_odds", 0, 4, -1),
-    Term("verifier", "verifier_log_odds", 0, 4, -3),
-    Term("entailment", "entailment_few", 0, 5, -1),
-    Term("entailment", "entailment_contradiction", 0, 5, 1.5),
-    Term("context", "context_new_words", 0, 1, 1),
-    Term("context", "context_passage_pairs", 0.5, 0.25, -0.5),
-    Term("context", "context_new_numbers", 0, 1, 2),
-    Term("context", "context_new_names", 0, 1, 1),
-    Term("context", "context_field_conflict", 0, 1, 3),
-    # A flipped copy of a source sentence looks safest of all by its words, so these outweigh them.
-    Term("contradictions", "negation_flipped", 0, 1, 30),
-    Term("contradictions", "figure_changed", 0, 1, 30),
-)
 _USUAL_LOG_ODDS = -2.0
-_OF_CONTEXT = frozenset(["context", "contradictions", "entailment"])
+# Beside a detector of unknown scale, the ready-made weights count for so little that they only
+# order the claims on which it ties.
+_SHARE_BESIDE_DETECTOR = 1e-5
+# So wide a scale that no detector's number is clipped.
+_WIDEST_SCALE = 1e9
+
+
+def _annotators(setup: Setup) -> list[Annotator | Provider]:
+    """What describes each family of features that may be used."""
+    own = {each.name: each for each in setup.providers if each.kind == "own"}
+    described: dict[str, Annotator | Provider] = {**BUILT_IN, **own}
+    return [each for name, each in described.items() if name in setup.families.values()]
 
 
 def is_brought(family: str) -> bool:
     """Whether these features came with the user's data, or from the user's own annotator."""
-    return family == SUPPLIED or family not in FAMILIES
+    return family == SUPPLIED or family not in BUILT_IN
 
 
 def is_beside_context(setup: Setup) -> bool:
     """Whether some feature holds the claims against a context."""
-    return not _OF_CONTEXT.isdisjoint(setup.families.values())
+    return any("context" in each.needs for each in _annotators(setup))
 
 
 def should_stream(setup: Setup) -> bool:
@@ -153,8 +148,24 @@ def seen_by_prior(setup: Setup) -> frozenset[str]:
     return variant.questions if variant else frozenset()
 
 
-def known_columns(setup: Setup) -> dict[str, Term]:
-    return {name: term for term in _KNOWN if (name := setup.name_of(term.family, term.feature))}
+def weighted_terms(setup: Setup) -> list[Term]:
+    """The ready-made weights of the features that may be used."""
+    return [
+        Term(each.name, feature, mean, scale, weight)
+        for each in _annotators(setup)
+        for feature, (weight, mean, scale) in each.weights.items()
+        if setup.name_of(each.name, feature)
+    ]
+
+
+def detector_signs(setup: Setup) -> dict[str, int]:
+    """For each feature of known direction and unknown scale, 1 if it rises with risk, or −1."""
+    return {
+        name: 1 if direction == "risk" else -1
+        for each in setup.providers
+        for feature, direction in each.higher.items()
+        if feature not in each.weights and (name := setup.name_of(each.name, feature))
+    }
 
 
 def usual_reach(setup: Setup) -> Reach:
@@ -164,8 +175,8 @@ def usual_reach(setup: Setup) -> Reach:
 
 
 def prior(setup: Setup) -> LearnedScorer | None:
-    """The best scorer that needs no label, if any feature allows one."""
-    terms = list(known_columns(setup).values())
+    """The sum of all ready-made weights, as log-odds, if any feature has one."""
+    terms = weighted_terms(setup)
     parts = list(dict.fromkeys(t.feature if t.family == SUPPLIED else t.family for t in terms))
     intercept = _USUAL_LOG_ODDS
     if variant := unseen_variant(setup):
@@ -177,6 +188,29 @@ def prior(setup: Setup) -> LearnedScorer | None:
     if scorer and should_stream(setup):
         return scorer.model_copy(update={"lookahead": None})
     return scorer
+
+
+def ready_scorer(setup: Setup) -> LearnedScorer | None:
+    """The best scorer that needs no label, if any feature allows one.
+
+    Only labels or calibration answers could tell a detector's scale. So its numbers are the risks
+    as they are, which orders the claims alike on every scale.
+    """
+    known = prior(setup)
+    signs = detector_signs(setup)
+    if not signs:
+        return known
+    parts = [*signs, *([f"ties by {known.summary}"] if known else [])]
+    known = known or LearnedScorer(summary="", features=(), means=[], scales=[], weights=[])
+    return LearnedScorer(
+        summary=" with ".join(parts),
+        features=(*signs, *known.features),
+        reach=usual_reach(setup),
+        means=[0.0] * len(signs) + known.means,
+        scales=[_WIDEST_SCALE] * len(signs) + known.scales,
+        weights=[sign * _WIDEST_SCALE for sign in signs.values()]
+        + [_SHARE_BESIDE_DETECTOR * weight for weight in known.weights],
+    )
 
 
 METHODS = (

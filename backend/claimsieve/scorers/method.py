@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from claimsieve.features.providers import Provider
 from claimsieve.features.table import name_among
 from claimsieve.scorers.examples import Examples
 from claimsieve.scorers.saved import Scorer
@@ -29,6 +30,8 @@ class Setup:
     questions: frozenset[str] = frozenset()
     # Each feature that may be used, with its annotator.
     families: Mapping[str, str] = field(default_factory=dict)
+    # The records of those annotators. Only the user's own ones need be here.
+    providers: Sequence[Provider] = ()
     # Most labels are about final answers, and do not say which step went wrong.
     final_only: bool = False
     # Told of each `step` of training, with its `loss` and its retention: under `validation`, or
@@ -44,6 +47,7 @@ class Setup:
             question_count=len(set(examples.questions.tolist())),
             questions=frozenset(examples.question_hashes.tolist()),
             families=examples.table.families,
+            providers=examples.table.providers,
             final_only=2 * int(examples.final_only.sum()) > len(examples),
         )
 
