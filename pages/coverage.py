@@ -12,6 +12,7 @@ from claimsieve.dashboard.jobs.analyses import DrawPaper
 from claimsieve.dashboard.views import coverage
 from claimsieve.dashboard.views.browsing import opening_methods
 from claimsieve.dashboard.views.commands import evaluate_commands
+from claimsieve.dashboard.views.groups import group_figures
 from claimsieve.dashboard.views.tables import headline, results_csv, wholeness
 from claimsieve.dashboard.views.wording import TERMS, benefit_of, name_of, named
 from claimsieve.dashboard.widgets.address import choose_tab
@@ -107,8 +108,10 @@ def trade_off(chosen: Settings) -> None:
 
 
 def by_group(chosen: Settings) -> None:
-    outcomes = current_results().analysis.verdicts(chosen.guarantee).outcomes(chosen.alpha)
-    if not outcomes.by_kind():
+    tested = current_results().analysis.verdicts(chosen.guarantee)
+    outcomes = tested.outcomes(chosen.alpha)
+    rows = tested.group_rows(chosen.method, chosen.alpha)
+    if not rows:
         notice(
             "These answers have one group and one model. Choose champ in the sidebar, or import "
             "answers with a group column, to see coverage for each.",
@@ -116,6 +119,7 @@ def by_group(chosen: Settings) -> None:
         )
     elif chosen.guarantee.whole_answers and not outcomes.kept[outcomes.counted].any():
         notice("At this α nothing is shown, so there are no errors to count. Raise α.")
+    table([group_figures(row, chosen.guarantee) for row in rows])
     for drawn in coverage.slice_charts(outcomes, chosen.alpha, chosen.guarantee, chosen.method):
         chart(*drawn)
     notice("Each answer is tested once, and each question counts once.", "quiet")

@@ -1,4 +1,7 @@
+import csv
+import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,9 +11,13 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
+from typer.testing import CliRunner
 
 import claimsieve as cs
+from claimsieve.cli.main import _app
 from claimsieve.conformal.guarantees import ClaimsGuarantee
+from claimsieve.data.answers import with_features
+from claimsieve.data.native import to_line
 from claimsieve.errors import ClaimSieveError, ClaimSieveWarning
 from claimsieve.evaluation.analysis import Analysis, run_trials
 from claimsieve.evaluation.comparison import Protocol, compare
@@ -175,3 +182,51 @@ def test_the_feature_table_holds_what_scorers_see_and_no_label_among_its_columns
     unlabelled = cs.feature_table([{"question": "Why?", "text": "It is. So."}], without=["graph"])
     assert "depth" not in unlabelled
     assert unlabelled.index.get_level_values("text")[0].startswith("It is.")
+
+
+@pytest.fixture(scope="module")
+def unlike_groups():
+    """The signal tells nothing of the errors in geometry, which is a fifth of the answers."""
+    answers = [replace(each, group="algebra") for each in synthetic_answers(400)]
+    for each in synthetic_answers(100, seed=1):
+        blind = with_features(each, [{"signal": 0.0}] * len(each.claims))
+        answers.append(replace(blind, group="geometry"))
+    return answers
+
+
+def test_each_group_has_a_row_that_shows_where_the_mix_hides_a_shortfall(unlike_groups):
+    found = cs.evaluate(unlike_groups, [0.15], methods=["risk:signal"], splits=4)
+    (mix,), (algebra, geometry) = found, found.by_group
+    assert (algebra.name, algebra.answers, algebra.falls_short) == ("algebra", 400, False)
+    assert (geometry.kind, geometry.answers, geometry.falls_short) == ("group", 100, True)
+    assert 0.8 * algebra.coverage + 0.2 * geometry.coverage == pytest.approx(mix.ecr, abs=0.02)
+    assert (geometry.true_share, geometry.empty_rate) == (1, 0)
+    assert algebra.true_share < mix.true_share < 1
+    assert "the group geometry falls short" in repr(found)
+
+
+def test_the_rows_of_groups_follow_the_settings_of_the_calibration(unlike_groups):
+    evaluate = partial(cs.evaluate, unlike_groups, [0.15], methods=["risk:signal"], splits=4)
+    assert [row.falls_short for row in evaluate(per_group=True).by_group] == [False, False]
+    with pytest.warns(ClaimSieveWarning, match="too low"):
+        assert [row.empty_rate for row in evaluate(calibration_size=3).by_group] == [1, 1]
+
+
+def test_the_command_gives_the_groups_as_a_table_as_json_and_as_csv(unlike_groups, tmp_path):
+    (tmp_path / "log.jsonl").write_text("".join(map(to_line, unlike_groups)))
+    command = ["evaluate", str(tmp_path / "log.jsonl"), "--method", "risk:signal", "--splits", "4"]
+    command += ["--alpha", "0.15", "--groups-csv", str(tmp_path / "groups.csv")]
+    app = _app(["evaluate"])
+    printed = CliRunner().invoke(app, command).stdout
+    (line,) = [each for each in printed.splitlines() if "falls short" in each]
+    assert "group geometry" in line
+    assert "--per-group" in printed
+    (row,) = json.loads(CliRunner().invoke(app, [*command, "--json"]).stdout)
+    written = list(csv.DictReader((tmp_path / "groups.csv").read_text().splitlines()))
+    assert [(each["name"], each["falls_short"]) for each in written] == [
+        ("algebra", "False"),
+        ("geometry", "True"),
+    ]
+    assert [float(each["coverage"]) for each in written] == [
+        pytest.approx(each["coverage"]) for each in row["by_group"]
+    ]

@@ -14,6 +14,7 @@ from claimsieve.cli.terminal import as_json, print_json, print_table, say
 from claimsieve.conformal.guarantees import Guarantee
 from claimsieve.dashboard.jobs import analyses
 from claimsieve.dashboard.jobs.analyses import Analyse, store_ahead
+from claimsieve.dashboard.views.groups import group_figures
 from claimsieve.dashboard.views.tables import headline, results_csv, wholeness
 from claimsieve.dashboard.views.wording import labels_sentence
 from claimsieve.datasets.library import Snapshot, load_dataset
@@ -22,6 +23,7 @@ from claimsieve.evaluation import plans
 from claimsieve.evaluation.comparison import (
     DEFAULT_ALPHAS,
     PAPER_ALPHAS,
+    Evaluation,
     Protocol,
     compare,
     specs_for,
@@ -59,6 +61,18 @@ def _print_rows(rows: Sequence[Row], guarantee: Guarantee) -> None:
             )
 
 
+def _print_groups(found: Evaluation, guarantee: Guarantee) -> None:
+    if not found.by_group:
+        return
+    for row in found:
+        lines = [group_figures(each, guarantee) for each in found.groups_of(row)]
+        print(f"\n{row.method} at α = {row.alpha:g}, with each answer tested once:")
+        print_table(list(lines[0]), (list(line.values()) for line in lines))
+    for kind in sorted({each.kind for each in found.by_group if each.falls_short}):
+        if kind not in guarantee.grouping:
+            print(f"The promise is for the mix of all {kind}s. --per-{kind} makes it for each.")
+
+
 @with_settings()
 def evaluate(
     data: Data,
@@ -75,11 +89,14 @@ def evaluate(
     jobs: Jobs = -1,
     json: options.Json = False,
     csv: Annotated[Path | None, Option(help="Also write one row for each split here.")] = None,
+    groups_csv: Annotated[
+        Path | None, Option(help="Also write one row for each model and group here.")
+    ] = None,
     column: Column = None,
 ) -> None:
     """Measure coverage and retention over repeated splits."""
-    if csv:
-        refuse_overwriting(csv, data)
+    for path in filter(None, [csv, groups_csv]):
+        refuse_overwriting(path, data)
     protocol = Protocol(preset, splits, calibration_size, jobs)
     alphas = alpha or (PAPER_ALPHAS if preset == "paper" else DEFAULT_ALPHAS)
     with progress_bar() as report:
@@ -101,10 +118,15 @@ def evaluate(
         write_text(
             csv, results_csv((row for rows in found.by_split for row in rows), split=numbers)
         )
+    if groups_csv and found.by_group:
+        write_text(groups_csv, results_csv(found.by_group))
+    elif groups_csv:
+        warn(f"The answers have one model and one group, so {groups_csv} is not written.")
     if json:
-        print_json([as_json(row) for row in found])
+        print_json([as_json(r) | {"by_group": [*map(as_json, found.groups_of(r))]} for r in found])
     else:
         _print_rows(found, spec.guarantee)
+        _print_groups(found, spec.guarantee)
 
 
 @with_settings(

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from claimsieve.arrays import Floats
+from claimsieve.arrays import Bools, Floats
 from claimsieve.conformal.guarantees import Guarantee
 from claimsieve.evaluation.metrics import Curves, Measures, Row, measure
 from claimsieve.evaluation.outcomes import Tested
@@ -110,10 +110,7 @@ class Analysis:
             for draw, everywhere in enumerate(split.tests(self.design.draws)):
                 test = everywhere[held.answers]
                 seed = split.seed + draw
-                calibration = ~test
-                if at_most is not None:
-                    ranks = shuffled_ranks(held.examples.questions[~test], [seed, split.number])
-                    calibration[~test] = ranks < at_most
+                calibration = _calibrating(held, test, at_most, [seed, split.number])
                 levels = held.levels(calibration, guarantee, seed)
                 measures.append(measure(held.examples, levels, test & held.chosen, alphas))
         return Curves.of(alphas, measures)
@@ -121,12 +118,13 @@ class Analysis:
     def verdicts(self, guarantee: Guarantee, by: Literal["split", "vote"] = "split") -> Tested:
         """Each answer under the first split that tests it, or by majority vote over all that do."""
         if (guarantee, by) not in self._verdicts:
-            if by == "vote":
-                found = self._voted(guarantee)
-            else:
-                found = self._round(guarantee, self.splits[: self._turns])
+            found = self._voted(guarantee) if by == "vote" else self.tested_once(guarantee)
             self._verdicts[guarantee, by] = found
         return self._verdicts[guarantee, by]
+
+    def tested_once(self, guarantee: Guarantee, at_most: int | None = None) -> Tested:
+        """Judge each answer under the first split that tests it."""
+        return self._round(guarantee, self.splits[: self._turns], at_most)
 
     def split_testing(self, answer: int) -> int:
         return next(split.number for split in self.splits if split.test[answer])
@@ -135,7 +133,9 @@ class Analysis:
     def _usable(self) -> Examples:
         return usable(self.examples, self.spec)
 
-    def _round(self, guarantee: Guarantee, splits: Sequence[Split]) -> Tested:
+    def _round(
+        self, guarantee: Guarantee, splits: Sequence[Split], at_most: int | None = None
+    ) -> Tested:
         """An answer that none of these splits can test keeps nothing, and is not `chosen`."""
         graphs = self.examples.graphs
         count = len(graphs.owner)
@@ -152,7 +152,8 @@ class Analysis:
         for split in splits:
             held = self.held(split.number)
             test = split.test[held.answers]
-            calibrations = held.calibrate(~test, guarantee, split.seed)
+            calibrating = _calibrating(held, test, at_most, [split.seed, split.number])
+            calibrations = held.calibrate(calibrating, guarantee, split.seed)
             groups = held.groups(guarantee)
             verdicts = Verdicts.of(held.examples.table, held.risks, guarantee, calibrations, groups)
             tested = verdicts.take(held.examples.graphs.claims_of(np.flatnonzero(test)))
@@ -174,6 +175,14 @@ class Analysis:
         first = self.verdicts(guarantee)
         reasons = np.where(first.own_reasons == "own risk", "outvoted", first.own_reasons)
         return replace(first, levels=levels, own_levels=levels, own_reasons=reasons)
+
+
+def _calibrating(held: HeldOut, test: Bools, at_most: int | None, seed: Sequence[int]) -> Bools:
+    """Mark the answers outside the test part, or those to `at_most` random questions of them."""
+    calibrating = ~test
+    if at_most is not None:
+        calibrating[~test] = shuffled_ranks(held.examples.questions[~test], seed) < at_most
+    return calibrating
 
 
 def _error_by_share(held: HeldOut) -> Floats:

@@ -1,6 +1,6 @@
 """Comparing methods on the same splits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from numbers import Integral
 from typing import TYPE_CHECKING
@@ -10,7 +10,8 @@ import numpy as np
 from claimsieve.conformal.calibration import check_share
 from claimsieve.errors import ClaimSieveError, warn
 from claimsieve.evaluation.analysis import Analysis, run_trials
-from claimsieve.evaluation.metrics import Curves, Row
+from claimsieve.evaluation.metrics import Row
+from claimsieve.evaluation.outcomes import GroupRow
 from claimsieve.filters.trials import Shortfall, calibration_size, labels_needed
 from claimsieve.progress import Report, silent
 from claimsieve.scorers.classifiers import Classifier, ClassifierSpec
@@ -35,6 +36,10 @@ class Evaluation(list[Row]):
     Args:
         rows: The means over all splits.
         by_split: The same rows for each split alone.
+        by_group: For each method and α, a row for each model and each group, where the answers
+            have several. It holds the `kind`, `name` and number of `answers`, their `coverage`
+            with its 95% interval from `low` to `high`, `empty_rate` and `true_share`. A row
+            `falls_short` if that whole interval lies below 1 − α.
 
     Example:
         >>> import claimsieve as cs
@@ -43,15 +48,25 @@ class Evaluation(list[Row]):
         [['cf', 0.2]]
     """
 
-    def __init__(self, rows: Iterable[Row] = (), by_split: Iterable[list[Row]] = ()) -> None:
+    def __init__(
+        self,
+        rows: Iterable[Row] = (),
+        by_split: Iterable[list[Row]] = (),
+        by_group: Iterable[GroupRow] = (),
+    ) -> None:
         super().__init__(rows)
         self.by_split = list(by_split)
+        self.by_group = list(by_group)
 
     def to_dataframe(self) -> "pd.DataFrame":
         """Return a pandas DataFrame with one line for each row and one column for each metric."""
         import pandas as pd  # Slow to load.
 
         return pd.DataFrame([asdict(row) for row in self])
+
+    def groups_of(self, row: Row) -> list[GroupRow]:
+        """Return the rows of `by_group` that have this row's method and α."""
+        return [g for g in self.by_group if (g.method, g.alpha) == (row.method, row.alpha)]
 
     def __repr__(self) -> str:
         width = max([len("method"), *(len(row.method) for row in self)])
@@ -61,7 +76,16 @@ class Evaluation(list[Row]):
                 f"{row.method:{width}}  {row.alpha:5g}  {row.ecr:8.1%}  {row.empty_rate:6.1%}  "
                 f"{row.apss:11.2f}  {row.true_share:16.1%}"
             )
-        return "\n".join(lines)
+        return "\n".join([*lines, *shortfall_sentences(self.by_group)])
+
+
+def shortfall_sentences(rows: Iterable[GroupRow]) -> list[str]:
+    return [
+        f"With {row.method} at α = {row.alpha:g}, the {row.kind} {row.name or 'not stated'} falls "
+        f"short: {row.coverage:.1%} against {1 - row.alpha:.1%}."
+        for row in rows
+        if row.falls_short
+    ]
 
 
 @dataclass(frozen=True)
@@ -142,10 +166,10 @@ def out_of_reach(
     return lost, " ".join(sentences)
 
 
-def _curves(
+def _analyses(
     examples: Examples, spec: FitSpec, alphas: Sequence[float], protocol: Protocol, report: Report
-) -> list[Curves]:
-    """Measure one method, with one entry for each α."""
+) -> Iterator[tuple[Analysis, Sequence[float]]]:
+    """Train one method, once or for each α. Give each analysis with the α that it serves."""
     design = protocol.design
 
     def analysed(trained_for: Sequence[float] | None) -> Analysis:
@@ -154,12 +178,10 @@ def _curves(
         )
         return Analysis(examples, spec, trials, design)
 
-    def measured(analysis: Analysis, at: Sequence[float]) -> Curves:
-        return analysis.curves_at(spec.guarantee, np.array(at), protocol.calibration_size)
-
     if design.trains_each_alpha and spec.method.partition(":")[0] in _TUNED_FOR_EACH_ALPHA:
-        return [measured(analysed([alpha]), [alpha]) for alpha in alphas]
-    return measured(analysed(None), alphas).by_alpha()
+        yield from ((analysed([alpha]), [alpha]) for alpha in alphas)
+    else:
+        yield analysed(None), alphas
 
 
 def compare(
@@ -184,14 +206,20 @@ def compare(
 
     means: list[Row] = []
     of_splits: list[list[Row]] = []
+    by_group: list[GroupRow] = []
+    size = protocol.calibration_size
     for spec in specs:
-        for curves in _curves(examples, spec, alphas, protocol, report):
-            splits = len(curves.values["ecr"]) // protocol.design.draws
-            means += curves.rows(_name_of(spec))
-            of_splits.append([part.rows(_name_of(spec))[0] for part in curves.by_split(splits)])
+        name = _name_of(spec)
+        for analysis, served in _analyses(examples, spec, alphas, protocol, report):
+            for curves in analysis.curves_at(spec.guarantee, np.array(served), size).by_alpha():
+                splits = len(curves.values["ecr"]) // protocol.design.draws
+                means += curves.rows(name)
+                of_splits.append([part.rows(name)[0] for part in curves.by_split(splits)])
+            tested = analysis.tested_once(spec.guarantee, size)
+            by_group += [row for alpha in served for row in tested.group_rows(name, alpha)]
 
     shares = np.array([[row.true_share for row in rows] for rows in of_splits])
     for place, row in enumerate(means):
         gaps = shares[place] - shares[place % len(alphas)]
         means[place] = replace(row, difference=float(gaps.mean()), difference_sd=float(gaps.std()))
-    return Evaluation(means, (list(rows) for rows in zip(*of_splits, strict=True)))
+    return Evaluation(means, (list(rows) for rows in zip(*of_splits, strict=True)), by_group)

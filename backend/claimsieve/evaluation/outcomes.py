@@ -1,7 +1,8 @@
 """What happens to a dataset's answers, each judged by a filter that never saw its question."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from math import nan
 
 import numpy as np
 
@@ -43,12 +44,25 @@ _SIZE_BANDS = ("nothing", "1–2 claims", "3–5 claims", "6–10 claims", "over
 
 @dataclass(frozen=True)
 class Slice:
+    """Some of the answers. `low` and `high` bound the 95% interval of their coverage."""
+
     name: str
     answers: int
     coverage: float
     low: float
     high: float
     empty_rate: float
+    true_share: float
+
+
+@dataclass(frozen=True)
+class GroupRow(Slice):
+    """One `kind` of slice, a model's or a group's. It `falls_short` if `high` is below 1 − α."""
+
+    kind: str
+    method: str
+    alpha: float
+    falls_short: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,17 +92,25 @@ class Outcomes:
     ) -> list[Slice]:
         """Each question counts once. `shown_only` gives coverage among non-empty answers."""
         found = []
+        true = self.examples.count(self.examples.true)
         for name in order or sorted(map(str, set(names))):
             inside = self.counted & (np.array(names) == name)
+            if not inside.any():
+                continue
             weights = self.examples.weights(inside)
             judged = weights * (self.kept > 0) if shown_only else weights
-            if total := judged.sum():
-                covered = float(min(judged @ self.covered, total))
-                empty = float(weights @ (self.kept == 0) / weights.sum())
-                interval = exact_interval(covered, total)
-                found.append(
-                    Slice(name, int(inside.sum()), float(covered / total), *interval, empty)
+            total = float(judged.sum())
+            covered = min(float(judged @ self.covered), total)
+            found.append(
+                Slice(
+                    name,
+                    int(inside.sum()),
+                    covered / (total or nan),
+                    *exact_interval(covered, total),
+                    empty_rate=float(weights @ (self.kept == 0) / weights.sum()),
+                    true_share=float(weights @ self.true_kept / (weights @ true or nan)),
                 )
+            )
         return found
 
     def by_size(self) -> list[Slice]:
@@ -112,6 +134,21 @@ class Tested(Verdicts):
 
     def of_answer(self, number: int) -> Verdicts:
         return self.take(self.examples.graphs.claims_of(np.array([number])))
+
+    def group_rows(self, method: str, alpha: float) -> list[GroupRow]:
+        """Give each group and each model a row, where the answers have more than one."""
+        kinds = self.outcomes(alpha).by_kind(self.guarantee.whole_answers)
+        return [
+            GroupRow(
+                **asdict(each),
+                kind=kind,
+                method=method,
+                alpha=alpha,
+                falls_short=each.high < 1 - alpha,
+            )
+            for kind, slices in kinds.items()
+            for each in slices
+        ]
 
     def outcomes(self, alpha: float) -> Outcomes:
         examples = self.examples
