@@ -131,8 +131,8 @@ def test_input_in_another_format_is_never_written_over(run, name, content):
 
 def test_a_filter_finds_its_served_judge_by_the_environment(run, monkeypatch):
     def respond(request):
-        steps = re.findall(r"\nStep (\d+): (.*)", request["messages"][-1]["content"])
-        return reply("\n".join(f"{number}: {step[-1] == 'o'}" for number, step in steps))
+        steps = re.findall(r"\nStep \d+: (.*)", request["messages"][-1]["content"])
+        return reply("Yes" if steps[-1].endswith("o") else "No")
 
     write("many.jsonl", answers(60))
     with closing(MockServer(respond)) as server:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from claimsieve.data.answers import Answer
@@ -33,6 +35,13 @@ def test_a_judge_with_no_verdict_at_all_is_pointed_out():
         assert suggest_labels(ANSWER, "It is 6.", ScriptedModel("All true!")) == [None] * 3
 
 
-def test_a_reference_is_required():
+def test_passages_will_do_in_place_of_a_reference():
+    model = ScriptedModel("1: true\n2: false\n3: true")
+    assert suggest_labels(replace(ANSWER, context=("x is 3.",)), "", model) == [True, False, True]
+    assert "Sources:\n[1] x is 3." in model.asked[0]
+    assert "reference" not in model.asked[0].lower()
+
+
+def test_one_of_them_is_required():
     with pytest.raises(ClaimSieveError, match="needs a reference"):
         suggest_labels(ANSWER, " ", ScriptedModel("1: true"))

@@ -4,9 +4,9 @@ import pytest
 
 from claimsieve.data.answers import Turn
 from claimsieve.models.interface import Sampling
-from claimsieve.models.judge import step_chances
+from claimsieve.models.judge import chances
 from claimsieve.models.local import LocalModel
-from claimsieve.models.prompts import Attempt, one_step_prompt
+from claimsieve.models.prompts import Attempt, step_prompts
 from claimsieve.models.server import ServerModel
 from tests.models.fakes import SMALL_MODEL
 from tests.models.real_servers import llama_server, transformers_server
@@ -62,8 +62,8 @@ def test_a_prompt_too_long_for_llama_server_does_not_end_the_batch(llama):
 
 
 def test_llama_server_and_a_local_model_weigh_a_verdict_alike(llama):
-    attempt = Attempt("What is 3 × 4?", ["It is 12."])
-    ((reply,),) = llama.sample([one_step_prompt(attempt, 0)], Sampling(0, max_tokens=1))
+    prompts = step_prompts(Attempt("What is 3 × 4?", ["It is 12."]))
+    ((reply,),) = llama.sample(prompts, Sampling(0, max_tokens=1))
     weighed = reply.tokens.alternatives[0]
-    ((local,),) = step_chances([attempt], LocalModel(SMALL_MODEL, "float32"))
+    (local,) = chances(prompts, LocalModel(SMALL_MODEL, "float32"))
     assert local == pytest.approx(1 / (1 + exp(weighed["No"] - weighed["Yes"])), abs=0.1)

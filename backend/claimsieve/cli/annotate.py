@@ -14,7 +14,7 @@ from claimsieve.data.opening import is_packed
 from claimsieve.datasets.library import load_dataset
 from claimsieve.errors import ClaimSieveError
 from claimsieve.features.model_runs import with_annotations
-from claimsieve.features.registry import FAMILIES, SERVED, WITH_MODEL
+from claimsieve.features.registry import FAMILIES, WITH_MODEL
 from claimsieve.models.choice import ModelChoice
 from claimsieve.progress import progress_bar
 from claimsieve.store.files import refuse_overwriting
@@ -46,6 +46,8 @@ BatchSize = Annotated[int, Option(min=1, help="Answers at a time. Lower it to sa
 def _for_each(flag: str, values: Sequence[str] | None, names: Sequence[str]) -> dict[str, str]:
     found = {}
     for value in values or ():
+        if not names:
+            raise ClaimSieveError(f"`{flag} {value}` needs `--with NAME`, to say what it is for.")
         name, is_named, rest = value.partition("=")
         if not (is_named and name in WITH_MODEL):
             if len(names) > 1:
@@ -59,15 +61,38 @@ def _for_each(flag: str, values: Sequence[str] | None, names: Sequence[str]) -> 
     return found
 
 
-def _checked_names(given: Sequence[str] | None, server: str | None) -> list[str]:
-    names = list(dict.fromkeys(given or ["rescoring"]))
+def _checked_names(given: Sequence[str], server: str | None) -> list[str]:
+    names = list(dict.fromkeys(given))
     for name in names:
         if name not in WITH_MODEL:
             why = "needs no model, and runs by itself" if name in FAMILIES else "is no annotator"
             raise ClaimSieveError(f"{name!r} {why}. `--with` takes {', '.join(WITH_MODEL)}.")
-    if server and SERVED not in names:
-        raise ClaimSieveError(f"`--server` is for `--with {SERVED}`. The others run locally.")
+    if server and not any(WITH_MODEL[name].takes_server for name in names):
+        served = " or ".join(name for name, kind in WITH_MODEL.items() if kind.takes_server)
+        raise ClaimSieveError(f"`--server` is for `--with {served}`. The others run locally.")
     return names
+
+
+def model_choices(
+    annotators: Sequence[str] | None,
+    model: Sequence[str] | None,
+    server: str | None,
+    precision: Sequence[str] | None = None,
+    revision: Sequence[str] | None = None,
+) -> dict[str, ModelChoice]:
+    """Read `--with` and the flags that go with it, as the model of each annotator."""
+    names = _checked_names(annotators or (), server)
+    models = _for_each("--model", model, names)
+    precisions = _for_each("--precision", precision, names)
+    revisions = _for_each("--revision", revision, names)
+    choices = {}
+    for name in names:
+        address = server if WITH_MODEL[name].takes_server else None
+        if address and name not in models:
+            raise ClaimSieveError("With `--server`, give the name on the server with `--model`.")
+        chosen = models.get(name, WITH_MODEL[name].default_model)
+        choices[name] = ModelChoice(chosen, address, precisions.get(name), revisions.get(name))
+    return choices
 
 
 def _is_native(path: Path) -> bool:
@@ -94,21 +119,7 @@ def score(
     column: Column = None,
 ) -> None:
     """Add the features of models that read each claim to existing answers."""
-    names = _checked_names(annotators, server)
-    models = _for_each("--model", model, names)
-    precisions = _for_each("--precision", precision, names)
-    revisions = _for_each("--revision", revision, names)
-    if server and SERVED not in models:
-        raise ClaimSieveError("With `--server`, give the name on the server with `--model`.")
-    choices = {
-        name: ModelChoice(
-            models.get(name, WITH_MODEL[name].default_model),
-            server if name == SERVED else None,
-            precisions.get(name),
-            revisions.get(name),
-        )
-        for name in names
-    }
+    choices = model_choices(annotators or ["rescoring"], model, server, precision, revision)
     dataset = load_dataset(data, named_columns(column))
     if output.is_file() and Path(data).is_file() and not _is_native(Path(data)):
         refuse_overwriting(output, data)

@@ -1,4 +1,4 @@
-"""Labelling a whole dataset from its reference answers, by comparison or by a judge model."""
+"""Labelling a whole dataset: by comparison with its reference answers, or by a judge model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,10 @@ BATCH_ACTION = "labelled from the reference"
 
 
 def by_judge(answer: Answer, reference: str, model: LanguageModel, name: str) -> Answer:
-    """Label the steps as the judge says. With no verdict, the answer becomes a draft."""
+    """Label each claim as the judge says. With no verdict, the answer becomes a draft.
+
+    The judge reads the answer's passages and the reference, of which one may be empty.
+    """
     labels = suggest_labels(answer, reference, model)
     judged = with_labels(answer, labels, f"{name} ({MODEL_LABELLED})")
     return with_labelling(judged, about="steps", draft=not has_verdict(judged))
@@ -70,16 +73,20 @@ class Tally:
         )
 
 
-def has_reference(answer: Answer) -> bool:
-    return bool(answer.reference and answer.reference.strip())
+def can_label(answer: Answer, has_judge: bool) -> bool:
+    """Whether there is anything to compare it with. Only a judge can use the passages."""
+    return bool((answer.reference or "").strip() or (has_judge and answer.context))
 
 
-def check_references(answers: Sequence[Answer], name: str) -> None:
-    if not any(map(has_reference, answers)):
-        raise ClaimSieveError(
-            f"{name}: no answer has a reference to compare with. Give each a `reference`: the "
-            "right final answer, or a worked solution."
-        )
+def check_references(answers: Sequence[Answer], name: str, has_judge: bool = False) -> None:
+    if any(can_label(answer, has_judge) for answer in answers):
+        return
+    if any(answer.context for answer in answers):
+        advice = "A judge can label them from their passages: add `--by judge`."
+    else:
+        advice = "Give each a `reference`: the right final answer, or a worked solution."
+        advice += " The passages in a `context` will do too." if has_judge else ""
+    raise ClaimSieveError(f"{name}: no answer has a reference to compare with. {advice}")
 
 
 class Labeller:
@@ -94,7 +101,7 @@ class Labeller:
         return self.judge.open()
 
     def __call__(self, answer: Answer) -> Answer:
-        if not has_reference(answer):
+        if not can_label(answer, has_judge=bool(self.judge)):
             self.tally.without_reference += 1
             return answer
         if not answer.claims:

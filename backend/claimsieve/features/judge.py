@@ -15,8 +15,11 @@ from claimsieve.features.interface import (
     Row,
     Weight,
 )
-from claimsieve.models.judge import step_chances
-from claimsieve.models.prompts import Attempt
+from claimsieve.models.choice import ModelChoice
+from claimsieve.models.judge import chances
+from claimsieve.models.prompts import Attempt, step_prompts
+from claimsieve.models.recent import Recent
+from claimsieve.progress import Report, silent
 
 if TYPE_CHECKING:
     from claimsieve.models.verifier import RewardModel
@@ -39,6 +42,7 @@ def _verifier_rows(log_odds: Sequence[float]) -> Iterable[Row]:
 
 class Verifier(ModelAnnotator):
     name = "verifier"
+    purpose = "Checks each step of a maths solution. Slow without a GPU."
     descriptions = _VERIFIER_DESCRIPTIONS
     weights = {"verifier_log_odds": Weight(-3, scale=4)}  # noqa: RUF012
     default_model = "Qwen/Qwen2.5-Math-PRM-7B"
@@ -62,7 +66,8 @@ _LEAST_CHANCE = 1e-6
 
 
 def _judge_row(chance: float | None) -> Row:
-    trust = 0.5 if chance is None else min(max(chance, _LEAST_CHANCE), 1 - _LEAST_CHANCE)
+    # A judge that could not read its sources, or gave no verdict, has vouched for nothing.
+    trust = min(max(chance or 0, _LEAST_CHANCE), 1 - _LEAST_CHANCE)
     return {
         "judge_trust": round(trust, 6),
         "judge_log_odds": round(log(trust / (1 - trust)), 3),
@@ -70,36 +75,49 @@ def _judge_row(chance: float | None) -> Row:
     }
 
 
+def _attempt(evidence: Evidence) -> Attempt:
+    frames = [claim.frames for claim in evidence.framed]
+    return Attempt(evidence.question, evidence.texts, evidence.context, evidence.history, frames)
+
+
 class Judge(LanguageModelAnnotator):
     name = "judge"
+    purpose = "Asks a chat model whether each claim is right, or supported by its context."
+    version = 2
+    streams = True
+    reads_in_place = True
+    takes_server = True
     descriptions = {  # noqa: RUF012
         "judge_trust": "The chance that it is right, by the judge.",
         "judge_log_odds": "The log-odds that it is right, by the judge.",
-        "judge_unread": "The judge gave no readable verdict, so its trust is one half.",
+        "judge_unread": "The judge gave no readable verdict, so it has no trust.",
     }
     weights = {  # noqa: RUF012
         "judge_trust": Weight(-0.5, mean=0.7, scale=0.3),
         "judge_log_odds": Weight(-1, scale=4),
     }
-    takes_server = True
-    _steps = _unread = 0
+
+    def __init__(self, choice: ModelChoice | None = None, status: Report = silent) -> None:
+        super().__init__(choice, status)
+        self._recent: Recent[str, float | None] = Recent()
+        self._asked = self._unread = 0
 
     def compute(self, batch: Sequence[Evidence]) -> Iterable[Iterable[Row]]:
-        attempts = [
-            Attempt(each.question, each.texts, each.context, each.history) for each in batch
-        ]
-        found = step_chances(attempts, self.language_model)
-        unread = sum(some.count(None) for some in found)
-        self._steps += sum(map(len, found))
-        self._unread += unread
-        if unread and self._unread >= _MOST_UNREAD * self._steps:
+        # Not every server gives log-probabilities, as a local model does.
+        asks_confidence = bool(self.choice.server)
+        prompts = [p for each in batch for p in step_prompts(_attempt(each), asks_confidence)]
+        rows = map(_judge_row, self._recent.replies(prompts, self._ask))
+        return [[next(rows) for _ in evidence.texts] for evidence in batch]
+
+    def _ask(self, prompts: Sequence[str]) -> list[float | None]:
+        found = chances(prompts, self.language_model)
+        self._asked += len(found)
+        self._unread += found.count(None)
+        if None in found and self._unread >= _MOST_UNREAD * self._asked:
             raise ClaimSieveError(
-                f"{self.model} gave no readable verdict on {self._unread} of {self._steps} steps. "
-                "Choose a more capable chat model as the judge, or one that holds longer prompts."
+                f"{self.model} gave no readable verdict on {self._unread} of {self._asked} claims. "
+                "Choose a more capable chat model as the judge, or let it hold longer prompts."
             )
-        if unread:
-            warn(
-                f"{self.model} gave no readable verdict on some steps. They have `judge_unread` 1 "
-                "and `judge_trust` 0.5."
-            )
-        return [[_judge_row(chance) for chance in some] for some in found]
+        if None in found:
+            warn(f"{self.model} gave no readable verdict on some claims, which count as doubtful.")
+        return found

@@ -8,6 +8,7 @@ from claimsieve.features import (
     checks,
     consistency,
     context,
+    detector,
     entailment,
     judge,
     rescoring,
@@ -35,6 +36,7 @@ ANNOTATORS: tuple[Annotator, ...] = (
     writer.Writer(),
     rescoring.Rescoring(),
     entailment.Entailment(),
+    detector.Detector(),
     judge.Verifier(),
     judge.Judge(),
 )
@@ -45,8 +47,6 @@ VETO = "veto"
 SOURCE = writer.Writer.name
 FAMILIES = (*(each.name for each in ANNOTATORS), SUPPLIED)
 WITH_MODEL = {each.name: type(each) for each in ANNOTATORS if isinstance(each, ModelAnnotator)}
-# The one whose model may be on a server.
-SERVED = "judge"
 DESCRIPTIONS = {name: said for each in ANNOTATORS for name, said in each.descriptions.items()}
 
 

@@ -1,16 +1,18 @@
 """A chat model as a judge: how far it trusts each step, and the labels that it suggests."""
 
 import re
+import threading
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import islice
 from math import exp
 
+from claimsieve.arrays import batches
 from claimsieve.data.answers import Answer
 from claimsieve.errors import ClaimSieveError, warn
 from claimsieve.models.interface import Completion, LanguageModel, Likelihoods, Sampling
-from claimsieve.models.prompts import Attempt, all_steps_prompt, judge_prompt, one_step_prompt
+from claimsieve.models.prompts import Attempt, labelling_prompt
+from claimsieve.progress import pause
 
 _VERDICTS = {
     **dict.fromkeys(("true", "yes", "right", "correct"), True),
@@ -19,39 +21,36 @@ _VERDICTS = {
 }
 # The whole line must be a verdict, so that "true, but…" and "not true" are not read as one.
 _VERDICT = re.compile(
-    rf"""^[ \t*\-\[]* (?:step\ )? (?P<step>\d{{1,6}}) [\]*]* [:.)\]] [ \t*]*
+    rf"""^[ \t*\-\[]* (?: (?:step\ )? (?P<step>\d{{1,6}}) [\]*]* [:.)\]] [ \t*]* )?
     (?P<word>{"|".join(_VERDICTS)})
-    (?: [ \t*,(:-]+ (?P<percent>\d{{1,3}}(?:\.\d+)?) \ ?% \)? )? [ \t\r*.]*$""",
+    (?: [\s*,.(:-]+ (?P<percent>\d{{1,3}}(?:\.\d+)?) \ ?% (?:\ sure)? \)? )? [ \t\r*.!]*$""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
-_ONE_WORD = re.compile(rf"[\s*]*(?P<word>{'|'.join(_VERDICTS)})[\s*.!]*", re.IGNORECASE)
 _FIRST_WORD = re.compile(r"[\s*]*(?P<word>yes|no)\**[.,!\n]", re.IGNORECASE)
 # Below this chance of a yes or a no, the model was about to say something else.
 _LEAST_VERDICT_MASS = 0.01
 _PLAIN_CONFIDENCE = 0.9
-
-
-def _verdict_lines(reply: str, count: int) -> list[re.Match[str] | None]:
-    """Each step's verdict. None for a step with no verdict, or with two that differ."""
-    said: dict[int, dict[bool | None, re.Match[str]]] = defaultdict(dict)
-    for line in _VERDICT.finditer(reply):
-        said[int(line["step"])].setdefault(_VERDICTS[line["word"].lower()], line)
-    steps = range(1, count + 1)
-    # A judge that counts from 0, or past the end, may mean other steps than we do.
-    if not said.keys() <= set(steps):
-        return [None] * count
-    return [said[step].popitem()[1] if len(said[step]) == 1 else None for step in steps]
+_VERDICT_TOKENS = 16
+_PROMPTS_AT_A_TIME = 32
+# A local model and its tokenizer cannot serve two threads at once.
+_LOCAL_LOCK = threading.Lock()
 
 
 def read_verdicts(reply: str, count: int) -> list[bool | None]:
-    """Read a label for each step from a judge's reply.
+    """Read a label for each step. None for a step with no verdict, or with two that differ.
 
     >>> read_verdicts("1: true\\n2: not true\\n3: False.", 4)
     [True, None, False, None]
     """
-    return [
-        _VERDICTS[line["word"].lower()] if line else None for line in _verdict_lines(reply, count)
-    ]
+    said: dict[int, set[bool | None]] = defaultdict(set)
+    for line in _VERDICT.finditer(reply):
+        if line["step"]:
+            said[int(line["step"])].add(_VERDICTS[line["word"].lower()])
+    steps = range(1, count + 1)
+    # A judge that counts from 0, or past the end, may mean other steps than we do.
+    if not said.keys() <= set(steps):
+        return [None] * count
+    return [said[step].pop() if len(said[step]) == 1 else None for step in steps]
 
 
 def _finished_text(reply: Completion) -> str:
@@ -60,17 +59,19 @@ def _finished_text(reply: Completion) -> str:
 
 
 def suggest_labels(answer: Answer, reference: str, model: LanguageModel) -> list[bool | None]:
-    """Ask for a label on each claim, given a reference answer. Call these model-labelled."""
-    if not reference.strip():
-        raise ClaimSieveError("The judge needs a reference answer to compare with.")
+    """Ask for a label on each claim, by the passages or a reference. Call these model-labelled."""
+    if not reference.strip() and not answer.context:
+        raise ClaimSieveError("The judge needs a reference answer or passages to compare with.")
     steps = [claim.text for claim in answer.claims]
     if not steps:
         return []
+    attempt = Attempt(answer.question, steps, answer.context, answer.history)
     sampling = Sampling(samples=0, max_tokens=256 + 48 * len(steps))
-    ((reply,),) = model.sample([judge_prompt(answer.question, reference, steps)], sampling)
+    ((reply,),) = model.sample([labelling_prompt(attempt, reference.strip())], sampling)
     labels = read_verdicts(_finished_text(reply), len(steps))
     if all(label is None for label in labels):
-        warn(f"{model.id} gave no usable verdict on answer {answer.id}. Try a more capable model.")
+        why = reply.refusal or "Try a more capable model."
+        warn(f"{model.id} gave no usable verdict on answer {answer.id}. {why}")
     return labels
 
 
@@ -93,37 +94,23 @@ def _weighed(tokens: Likelihoods, start: int, verdict: bool) -> float | None:
     return sides[verdict] / (sides[verdict] + other)
 
 
-def _chance(line: re.Match[str] | None, reply: Completion) -> float | None:
+def _chance(reply: Completion) -> float | None:
     """From log-probabilities, or else from the confidence that the model states."""
-    if line is None or (verdict := _VERDICTS[line["word"].lower()]) is None:
+    lines = list(_VERDICT.finditer(_finished_text(reply)))
+    # A numbered line may be about another step.
+    line = lines[0] if len(lines) == 1 and not lines[0]["step"] else None
+    # With log-probabilities the opening word is the verdict, as it is for a local model.
+    if reply.tokens:
+        line = line or _FIRST_WORD.match(reply.text)
+    if line is None:
+        return _by_first_token(reply)
+    if (verdict := _VERDICTS[line["word"].lower()]) is None:
         return None
     confidence = _weighed(reply.tokens, line.start("word"), verdict) if reply.tokens else None
     if confidence is None:
         stated = float(line.groupdict().get("percent") or 0) / 100
         confidence = min(stated, 0.995) if 0.5 <= stated <= 1 else _PLAIN_CONFIDENCE
     return confidence if verdict else 1 - confidence
-
-
-def _from_replies(attempts: Sequence[Attempt], model: LanguageModel) -> list[list[float | None]]:
-    # One limit for all, so that an answer's cached reply does not depend on its batch.
-    replies = model.sample([all_steps_prompt(each) for each in attempts], Sampling(0, 1024))
-    chances = [
-        [_chance(line, reply) for line in _verdict_lines(_finished_text(reply), len(each.steps))]
-        for each, (reply,) in zip(attempts, replies, strict=True)
-    ]
-    missed = [
-        (number, step)
-        for number, (some, (reply,)) in enumerate(zip(chances, replies, strict=True))
-        for step, chance in enumerate(some)
-        if chance is None and not reply.refusal
-    ]
-    prompts = [one_step_prompt(attempts[number], step) for number, step in missed]
-    for (number, step), (reply,) in zip(missed, model.sample(prompts, Sampling(0, 8)), strict=True):
-        # With log-probabilities the opening word is the verdict, as it is for a local model.
-        opening = _FIRST_WORD.match(reply.text) if reply.tokens else None
-        chance = _chance(opening or _ONE_WORD.fullmatch(_finished_text(reply)), reply)
-        chances[number][step] = _by_first_token(reply) if chance is None else chance
-    return chances
 
 
 def _by_first_token(reply: Completion) -> float | None:
@@ -136,19 +123,21 @@ def _by_first_token(reply: Completion) -> float | None:
     return yes / (yes + no) if yes and no and yes + no >= _LEAST_VERDICT_MASS else None
 
 
-def step_chances(attempts: Sequence[Attempt], model: LanguageModel) -> list[list[float | None]]:
-    """The chance that each step is right, judged with no reference. None if there is no verdict.
+def chances(prompts: Sequence[str], model: LanguageModel) -> list[float | None]:
+    """The chance that the answer to each prompt is yes. None where there is no verdict.
 
-    A local model reads each step and writes nothing. A server gets one request an attempt, and
-    then one for each step that its reply left out.
+    A local model reads each prompt and writes nothing. A server gets one request for each.
     """
-    asked = [each for each in attempts if each.steps]
-    if model.id.precision == "server":
-        judged = iter(_from_replies(asked, model))
-        return [next(judged) if each.steps else [] for each in attempts]
-    prompts = [one_step_prompt(each, step) for each in asked for step in range(len(each.steps))]
-    chances = (
-        yes / (yes + no) if yes + no >= _LEAST_VERDICT_MASS else None
-        for yes, no in model.openings(prompts, ["yes", "no"])
-    )
-    return [list(islice(chances, len(each.steps))) for each in attempts]
+    found: list[float | None] = []
+    for some in batches(prompts, _PROMPTS_AT_A_TIME):
+        pause()
+        if model.id.precision == "server":
+            found += [
+                _chance(reply) for (reply,) in model.sample(some, Sampling(0, _VERDICT_TOKENS))
+            ]
+        else:
+            with _LOCAL_LOCK:
+                openings = model.openings(some, ["yes", "no"])
+            for yes, no in openings:
+                found.append(yes / (yes + no) if yes + no >= _LEAST_VERDICT_MASS else None)
+    return found

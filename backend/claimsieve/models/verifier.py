@@ -28,6 +28,8 @@ from claimsieve.errors import ClaimSieveError, warn
 from claimsieve.models.cached import remembered
 from claimsieve.models.checkpoint import Classifier
 from claimsieve.models.devices import batches_by_length
+from claimsieve.models.prompts import defused
+from claimsieve.progress import pause
 from claimsieve.store.cache import Cache
 
 Solution = tuple[str, tuple[str, ...]]
@@ -45,15 +47,13 @@ class Convention(ABC):
     def __init__(self, tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig) -> None:
         self.tokenizer = tokenizer
         self.config = config
-        controls = [token for token in tokenizer.get_added_vocab() if re.match(r"[<\[]\S", token)]
-        self._control = re.compile("|".join(map(re.escape, controls)) or "(?!)")
 
     def encode(self, question: str, steps: Sequence[str]) -> list[list[int]]:
         """The prompt's tokens, then each step's. A step's verdict is read at its last token.
 
         Places are counted here and never searched for, so a separator in a step shifts nothing.
         """
-        question, *steps = (self._defused(text) for text in (question, *steps))
+        question, *steps = defused([question, *steps], self.tokenizer)
         return self._encode(question, steps)
 
     @abstractmethod
@@ -65,10 +65,6 @@ class Convention(ABC):
         """That the step which ends at each (row, place) is right."""
         logits: Tensor = network(**inputs).logits[rows, places].float()
         return logits[:, 1] - logits[:, 0]
-
-    def _defused(self, text: str) -> str:
-        """A control token that someone has written out stays text."""
-        return self._control.sub(lambda token: f"{token[0][0]} {token[0][1:]}", text)
 
     def _cut(self, pieces: Sequence[str]) -> list[list[int]]:
         """Encoded as one text, as a tokenizer may treat the start of a text differently."""
@@ -215,6 +211,7 @@ class RewardModel(Classifier):
         cut = [window for prompt, *steps in encoded for window in windows(prompt, steps, size)]
         found: dict[int, list[float]] = {}
         for places in batches_by_length([len(window.tokens) for window in cut], self.device):
+            pause()
             found.update(zip(places, self._read([cut[place] for place in places]), strict=True))
         verdicts = chain.from_iterable(found[place] for place in range(len(cut)))
         return [list(islice(verdicts, len(steps))) for _, steps in solutions]

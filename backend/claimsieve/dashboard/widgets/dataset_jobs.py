@@ -1,4 +1,4 @@
-"""The Data page's jobs on an imported dataset: labels from references, and a model's features."""
+"""The Data page's jobs on an imported dataset: automatic labels, and a model's features."""
 
 from typing import Any
 
@@ -10,22 +10,18 @@ from claimsieve.dashboard.widgets.drafts import choose_model, show_model_facts
 from claimsieve.dashboard.widgets.job_progress import awaited, ready, start_afresh
 from claimsieve.dashboard.widgets.text import notice
 from claimsieve.datasets.label_store import has_verdict
-from claimsieve.datasets.labeller import Tally, has_reference, undoable
+from claimsieve.datasets.labeller import Tally, can_label, undoable
 from claimsieve.datasets.library import Snapshot, current_answers, load_dataset
 from claimsieve.features.interface import stamp_of
-from claimsieve.features.registry import SERVED, WITH_MODEL
+from claimsieve.features.registry import WITH_MODEL
 from claimsieve.models.choice import ModelChoice
 from claimsieve.models.interface import DEFAULT_MODEL
 
+_COMPARE, _ASK = "Compare final answers", "Ask a judge model"
 _WAYS = {
-    "Compare final answers": "Marks each answer and sample right or wrong. Says nothing of steps.",
-    "Ask a judge model": "Labels each step. The promise is then only as good as that model.",
-}
-_PURPOSES = {
-    "entailment": "Checks each claim against its context.",
-    "verifier": "Checks each step of a maths solution. Slow without a GPU.",
-    "judge": "Asks a chat model whether each step is right.",
-    "rescoring": "Measures a language model's surprise at each claim.",
+    _COMPARE: "Marks each answer and sample right or wrong. Says nothing of steps.",
+    _ASK: "Labels each claim by its passages or its reference. A filter then promises agreement "
+    "with that model.",
 }
 
 
@@ -49,10 +45,14 @@ def _standing(snapshot: Snapshot) -> dict[str, tuple[str, str]]:
 
 
 @st.cache_data(max_entries=8, show_spinner=False)
-def _counts(snapshot: Snapshot) -> tuple[int, int, int]:
-    """Count the answers with a reference, those of them with no label, and those to undo."""
-    answers = [answer for answer, _ in current_answers(snapshot.data) if has_reference(answer)]
-    return len(answers), sum(not has_verdict(a) for a in answers), len(undoable(snapshot.data))
+def _counts(snapshot: Snapshot) -> tuple[dict[str, tuple[int, int]], int]:
+    """Count for each way the answers that it suits and those with no label, then those to undo."""
+    answers = [answer for answer, _ in current_answers(snapshot.data)]
+    counts = {}
+    for way in _WAYS:
+        if suited := [answer for answer in answers if can_label(answer, has_judge=way == _ASK)]:
+            counts[way] = (len(suited), sum(not has_verdict(answer) for answer in suited))
+    return counts, len(undoable(snapshot.data))
 
 
 def _unfinished(snapshot: Snapshot) -> list[Task[Any]]:
@@ -86,24 +86,24 @@ def _show_jobs(snapshot: Snapshot) -> bool:
 
 
 def _offer_labels(snapshot: Snapshot, is_busy: bool) -> None:
-    referenced, unlabelled, made = _counts(snapshot)
-    with st.expander("Label from reference answers", expanded=bool(referenced)):
-        if not referenced:
+    counts, made = _counts(snapshot)
+    ways = [way for way, (_, unlabelled) in counts.items() if unlabelled]
+    with st.expander("Label from references or passages", expanded=bool(ways or made)):
+        if not counts:
             st.caption(
-                "Import a “reference” column with the right final answers, and the answers can "
-                "be labelled here with no manual work."
+                "Import a “reference” column with the right final answers, or the passages that "
+                "the answers rest on, and they can be labelled here with no manual work."
             )
             return
-        notice(f"Answers with a reference: {referenced:,}. Unlabelled: {unlabelled:,}.", "quiet")
+        suited, unlabelled = counts[_ASK]
+        basis = "a reference" if counts.get(_COMPARE) == counts[_ASK] else "passages or a reference"
+        notice(f"Answers with {basis}: {suited:,}. Unlabelled: {unlabelled:,}.", "quiet")
         judge = None
-        can_start = unlabelled > 0 and not is_busy
-        if unlabelled:
-            way = st.radio(
-                "How", list(_WAYS), captions=list(_WAYS.values()), label_visibility="collapsed"
-            )
-            if way == "Ask a judge model":
-                judge = choose_model(DEFAULT_MODEL, "labels")
-                can_start &= show_model_facts(judge, "Judge")
+        can_start = bool(ways) and not is_busy
+        captions = [_WAYS[way] for way in ways]
+        if ways and st.radio("How", ways, captions=captions, label_visibility="collapsed") == _ASK:
+            judge = choose_model(DEFAULT_MODEL, "labels")
+            can_start &= show_model_facts(judge, "Judge")
         with st.container(horizontal=True):
             labelling = (LabelAll(snapshot=snapshot, judge=judge), snapshot)
             st.button("Label answers", on_click=_start, args=labelling, disabled=not can_start)
@@ -113,22 +113,22 @@ def _offer_labels(snapshot: Snapshot, is_busy: bool) -> None:
 
 
 def _choose_annotator(name: str, obstacle: str, done: str) -> ModelChoice | None:
+    kind = WITH_MODEL[name]
     box, about = st.columns([1, 5])
     is_chosen = box.checkbox(name.capitalize(), key=f"annotate-{name}", disabled=bool(obstacle))
     with about:
-        notice(f"{_PURPOSES[name]} {obstacle}", "quiet")
+        notice(f"{kind.purpose} {obstacle}", "quiet")
         if done:
             notice(done, "success")
         if obstacle or not is_chosen:
             return None
-        default = WITH_MODEL[name].default_model
-        return choose_model(default, name, f"Model for {name}", takes_server=name == SERVED)
+        return choose_model(kind.default_model, name, f"Model for {name}", kind.takes_server)
 
 
 def _offer_annotators(snapshot: Snapshot, is_busy: bool) -> None:
     with st.expander("Let a model read the claims"):
         st.caption("A filter fitted afterwards usually keeps more, and runs the same models.")
-        offered = {name: _choose_annotator(name, *_standing(snapshot)[name]) for name in _PURPOSES}
+        offered = {name: _choose_annotator(name, *_standing(snapshot)[name]) for name in WITH_MODEL}
         choices = {name: choice for name, choice in offered.items() if choice}
         button = st.container()
         are_told = [show_model_facts(choice, f"For {name}") for name, choice in choices.items()]
