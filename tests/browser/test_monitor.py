@@ -27,7 +27,9 @@ def test_served_answers_raise_the_alarm_and_a_file_is_checked(visit, tmp_path):
     page = visit(WATCHING)
     page.get_by_role("combobox", name="Watch another served filter").click(delay=CLICK_MS)
     page.get_by_role("option", name="sums.json").click()
-    expect(page.get_by_text("No drift found in 100 new questions")).to_be_visible()
+    expect(
+        page.get_by_text("No drift found in the latest 100 of 100 new questions")
+    ).to_be_visible()
     expect(page.get_by_text("<b>sums.json: risk:signal")).to_be_visible()
     assert metric(page, "Empty answers") == sum(result["abstained"] for result in results)
     send(risky)

@@ -10,9 +10,9 @@ from claimsieve.data.answers import (
     with_labels,
     with_origin,
 )
-from claimsieve.errors import ClaimSieveWarning
+from claimsieve.errors import ClaimSieveError, ClaimSieveWarning
 from claimsieve.evaluation.audit import audit, findings
-from tests.serving.filters import as_one_claim, saved, sums
+from tests.serving.filters import as_one_claim, rag_log, saved, sums
 from tests.synthetic import synthetic_answers
 
 
@@ -162,3 +162,13 @@ def test_under_shown_errors_count_among_the_answers_shown(tmp_path):
     found = audit(sieve, new)
     assert (found.labelled, found.audited, found.covered) == (60, 45, 44)
     assert "Coverage among the answers shown: 44 of 45" in "\n".join(findings(found, sieve))
+
+
+def test_answers_that_only_lack_their_passages_are_not_taken_for_drift():
+    logged = rag_log(180)
+    sieve = cs.fit(logged[:60], 0.2, method="trust:context_words", without=["entailment"])
+    bare = [replace(each, context=()) for each in logged[60:160]]
+    found = audit(sieve, [*bare, *logged[160:]])
+    assert (found.drifted, found.lacking, found.questions) == (False, {"context": 100}, 20)
+    with pytest.raises(ClaimSieveError, match="100 answers have no `context`"):
+        audit(sieve, bare)

@@ -1,15 +1,19 @@
-import json
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx2
+import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import claimsieve as cs
+from benchmarks.drift import observations
+from claimsieve.cli.results import monitor as monitor_command
+from claimsieve.dashboard.views.monitor import standing
 from claimsieve.errors import ClaimSieveError
 from claimsieve.evaluation.drift import Observation
 from claimsieve.serving.monitor import Monitor, Period, Tally, monitor_path
@@ -37,7 +41,7 @@ def test_a_question_counts_once_across_workers_and_restarts(sieve):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(0, 80, 10)))
     reading = Monitor.of(sieve, "renamed.json").read()
-    assert (reading.wealth.questions, reading.total("answers")) == (90, 160)
+    assert (reading.window.questions, reading.total("answers")) == (90, 160)
     assert monitor_path(sieve.using(alpha=0.3)) != monitor_path(sieve)
 
 
@@ -52,29 +56,76 @@ def test_the_alarm_keeps_its_time_and_figures_add_up_by_period(sieve):
     assert periods == [(60, 1, 3, 2), (120, 200, 600, 4), (240, 100, 300, 2)]
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_stored_monitor_opens_and_goes_on(sieve, version):
-    monitor_path(sieve).parent.mkdir(parents=True)
-    shutil.copy(SAMPLES / f"monitor-v{version}.sqlite", monitor_path(sieve))
-    before = Monitor(monitor_path(sieve)).read().wealth
+def test_an_alarm_stays_until_it_is_acknowledged_and_returns_if_the_drift_goes_on(sieve, capsys):
     monitor = Monitor.of(sieve, "filter.json")
-    assert (monitor.sieve.alpha, monitor.read().wealth) == (sieve.alpha, before)
-    assert monitor.history() == [Period(60, 3, 9, 2, 0, 0, pytest.approx(before.peak))]
+    monitor.record(tally(range(100), risk=99), now=60)
+    calm = [(f"{1000 + n:010x}", each) for n, each in enumerate(like_calibration(sieve, 300))]
+    reading = Monitor.of(sieve, "filter.json").record(Tally(observations=calm))
+    assert (reading.window.differs, reading.alarm_time, standing(monitor)[1]) == (
+        False,
+        60,
+        "error",
+    )
+    with pytest.raises(ClaimSieveError, match=f"Monitors: {monitor.path.stem}"):
+        monitor_command(acknowledge="another")
+    monitor_command(acknowledge=monitor.path.stem)
+    assert "filter.json: Not tested for drift yet" in capsys.readouterr().out
+    assert (monitor.read().total("answers"), monitor.read().window.questions) == (100, 400)
+    assert monitor.record(tally(range(100, 200), risk=99), now=120).alarm_time == 120
+
+
+def like_calibration(sieve, count):
+    summaries = np.transpose([*sieve.forms["text"].drift_reference.values()])
+    return observations(np.random.default_rng(0).choice(summaries, count))
+
+
+def test_nothing_is_green_while_many_of_the_latest_answers_have_mismatches(sieve):
+    monitor = Monitor.of(sieve, "filter.json")
+    calm = [(f"{n:010x}", each) for n, each in enumerate(like_calibration(sieve, 50))]
+    kinds = []
+    for minute, (answers, warned) in enumerate([(9000, 9), (200, 30), (200, 0)], 1):
+        counts = {("answers", ""): answers, ("warned", ""): warned}
+        monitor.record(Tally(counts, calm), now=60 * minute)
+        kinds.append(standing(monitor)[1])
+    assert kinds == ["success", "warning", "success"]
+
+
+@pytest.mark.parametrize(("version", "p_value"), [(1, 1 / 7.35918), (2, 1), (3, None)])
+def test_a_stored_monitor_is_found_by_its_filter_and_goes_on(sieve, version, p_value):
+    path = owned("monitors") / "195ca37d7216cc2a.sqlite"
+    path.parent.mkdir(parents=True)
+    shutil.copy(SAMPLES / f"monitor-v{version}.sqlite", path)
+    monitor = Monitor.of(sieve, "filter.json")
+    assert monitor.sieve.alpha == sieve.alpha
+    assert monitor.history() == [Period(60, 3, 9, 2, 0, 0, pytest.approx(p_value))]
     reading = monitor.record(tally(range(2, 13)))
-    assert (reading.total("answers"), reading.wealth.questions) == (14, 13)
-    assert reading.wealth.bets == {1: 4, 2: 1}[version]
+    assert (reading.total("answers"), reading.window.questions) == (14, 13)
 
 
-def test_a_monitor_of_the_release_keeps_its_name_and_all_its_evidence(sieve, tmp_path):
-    assert monitor_path(sieve).stem == "195ca37d7216cc2a"
-    path = Path(shutil.copy(SAMPLES / "monitor-v1.sqlite", tmp_path))
-    with closing(sqlite3.connect(path)) as database:
-        stored = json.loads(database.execute("SELECT wealth FROM about").fetchone()[0])
-    counts = stored.pop("counts")
-    stored["log_stakes"] = [stored["log_stakes"]] * 3
-    wealth = Monitor(path).read().wealth
-    assert wealth.urns == {"claims": counts, "text": counts}
-    assert {name: getattr(wealth, name) for name in stored} == stored
+def test_a_filter_of_format_3_keeps_the_name_of_its_monitor():
+    assert monitor_path(cs.ClaimFilter.load(SAMPLES / "filter-v3.json")).stem == "5a84f9c540c556a4"
+
+
+def test_an_alarm_of_an_earlier_release_stays(tmp_path):
+    path = Path(shutil.copy(SAMPLES / "monitor-v2.sqlite", tmp_path))
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute(
+            "UPDATE about SET alarm_time = 60, wealth = json_set(wealth, '$.alarm_at', 3)"
+        )
+    assert standing(Monitor(path))[0].startswith("Drift alarm, since 01 January 1970, 00:01")
+
+
+def test_servers_that_run_at_once_count_apart_and_a_restart_takes_up_its_counts(sieve, monkeypatch):
+    def worker_of(pid):
+        monkeypatch.setattr("multiprocessing.parent_process", lambda: SimpleNamespace(pid=pid))
+        return Monitor.of(sieve, "filter.json")
+
+    workers = [worker_of(pid) for pid in (11, 22, 11)]
+    totals = [each.record(tally(range(5))).total("answers") for each in workers]
+    assert totals == [5, 5, 10]
+    assert Monitor(monitor_path(sieve)).read().total("answers") == 15
+    del workers[::2]
+    assert [worker_of(pid).read().total("answers") for pid in (22, 33)] == [5, 10]
 
 
 def test_raw_text_raises_no_alarm_in_a_filter_that_was_fitted_on_given_claims(tmp_path):
@@ -88,7 +139,7 @@ def test_raw_text_raises_no_alarm_in_a_filter_that_was_fitted_on_given_claims(tm
 def test_a_newer_monitor_is_refused(sieve):
     monitor = Monitor.of(sieve, "filter.json")
     with closing(sqlite3.connect(monitor.path)) as database:
-        database.execute("PRAGMA user_version = 3")
+        database.execute("PRAGMA user_version = 4")
     with pytest.raises(ClaimSieveError, match="needs a newer ClaimSieve"):
         monitor.read()
 

@@ -219,6 +219,30 @@ def plan(
     print(plans.plan_sentence(found))
 
 
+def monitor(
+    acknowledge: Annotated[
+        str | None, Option(metavar="ID", help="End this monitor's alarm. Its counts stay.")
+    ] = None,
+) -> None:
+    """Say how each served filter stands, or acknowledge an alarm."""
+    from claimsieve.dashboard.views.monitor import standing  # Loads plotly.
+    from claimsieve.serving.monitor import monitors
+
+    found = {each.path.stem: each for each in monitors()}
+    if acknowledge is not None:
+        if acknowledge not in found:
+            known = ", ".join(found) or "none"
+            raise ClaimSieveError(f"No monitor has the id {acknowledge!r}. Monitors: {known}.")
+        found[acknowledge].acknowledge()
+    if not found:
+        say("No filter has been served from this state folder.")
+    for name, each in found.items():
+        try:
+            print(f"{name} {each.read().name}: {standing(each)[0]}")
+        except ClaimSieveError as error:
+            warn(error.note)
+
+
 @with_settings(but=["alpha"])
 def prepare(data: Data, spec: FitSpec, method: Methods = None, column: Column = None) -> None:
     """Compute ahead what the dashboard shows, for a demo or for read-only sharing."""

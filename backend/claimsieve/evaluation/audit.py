@@ -1,7 +1,7 @@
 """Checking a deployed filter against new answers."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -10,8 +10,8 @@ import numpy as np
 from claimsieve.arrays import Bools, batches
 from claimsieve.conformal.calibration import one_per_question
 from claimsieve.data.answers import Answer
-from claimsieve.errors import warn
-from claimsieve.evaluation.drift import DRIFT_LEVEL, Observation, fixed_test, references_of
+from claimsieve.errors import ClaimSieveError, warn
+from claimsieve.evaluation.drift import FILE_LEVEL, Observation, drift_p_value, references_of
 from claimsieve.evaluation.outcomes import exact_interval
 from claimsieve.features.table import ClaimTable
 from claimsieve.filters.claim_filter import ANSWERS_AT_ONCE, ClaimFilter
@@ -28,7 +28,8 @@ class Audit:
     them that are shown. `unlike_labels` counts the questions that are left out of coverage,
     as their labels are about steps and the filter's promise is about final answers.
     `final_answers_only` counts those that are judged by their final answer alone, as their labels
-    and the filter's agree on nothing more.
+    and the filter's agree on nothing more. `lacking` counts the new answers that are left out of
+    everything, by the evidence that they lack. `mismatched` counts the questions with a mismatch.
     """
 
     answers: int
@@ -46,6 +47,17 @@ class Audit:
     audited: int
     unlike_labels: int
     final_answers_only: int
+    lacking: dict[str, int]
+    mismatched: int
+
+
+def _lacks(answer: Answer, sieve: ClaimFilter) -> str | None:
+    """Name the evidence that every calibration answer had. Without it, an answer must differ."""
+    if sieve.provenance.had_context == [True] and not answer.context:
+        return "context"
+    if sieve.requirements.samples and sieve.provenance.sample_counts[0] and not answer.samples:
+        return "samples"
+    return None
 
 
 def _one_per_question(answers: Iterable[Answer]) -> list[Answer]:
@@ -96,14 +108,18 @@ def _is_covered(answer: Answer, result: FilterResult, sieve: ClaimFilter) -> boo
 
 def audit(sieve: ClaimFilter, answers: Sequence[Answer]) -> Audit:
     """Test new answers for drift, and measure coverage on those of them that have labels."""
-    new = [answer for answer in answers if not sieve.provenance.has_seen(answer)]
+    unseen = [answer for answer in answers if not sieve.provenance.has_seen(answer)]
+    lacking = Counter(filter(None, (_lacks(answer, sieve) for answer in unseen)))
+    new = [answer for answer in unseen if not _lacks(answer, sieve)]
+    if lacking and not new:
+        raise ClaimSieveError(" ".join(_lacking_findings(lacking)) + " None is left to check.")
     results: list[FilterResult] = []
     observations = []
     for assessment, result in _filtered(sieve, _one_per_question(new)):
         results.append(result)
         if result.risks:
             observations.append(Observation.of(sieve, assessment))
-    p_value = fixed_test(references_of(sieve), observations)
+    p_value = drift_p_value(references_of(sieve), observations)
 
     labelled = [answer for answer in new if answer.is_labelled]
     comparable = labelled
@@ -120,11 +136,11 @@ def audit(sieve: ClaimFilter, answers: Sequence[Answer]) -> Audit:
     interval = exact_interval(sum(are_covered), len(are_covered)) if are_covered else None
     return Audit(
         answers=len(answers),
-        already_seen=len(answers) - len(new),
+        already_seen=len(answers) - len(unseen),
         questions=len(results),
         empty_rate=fmean(result.abstained for result in results) if results else None,
         drift_p_value=p_value,
-        drifted=p_value is not None and p_value < DRIFT_LEVEL,
+        drifted=p_value is not None and p_value < FILE_LEVEL,
         labelled=len(outcomes),
         covered=sum(are_covered),
         coverage_interval=interval,
@@ -134,7 +150,16 @@ def audit(sieve: ClaimFilter, answers: Sequence[Answer]) -> Audit:
         audited=len(are_covered),
         unlike_labels=len(_one_per_question(labelled)) - len(drawn),
         final_answers_only=sum(_is_judged_by_final_answer(each, sieve) for each, _ in outcomes),
+        lacking=dict(lacking),
+        mismatched=sum(not result.guaranteed for result in results),
     )
+
+
+def _lacking_findings(lacking: Mapping[str, int]) -> list[str]:
+    return [
+        f"{count} answers have no `{evidence}`, unlike the calibration answers, and are left out."
+        for evidence, count in lacking.items()
+    ]
 
 
 def _coverage_findings(found: Audit, sieve: ClaimFilter) -> Iterator[str]:
@@ -166,7 +191,7 @@ def _coverage_findings(found: Audit, sieve: ClaimFilter) -> Iterator[str]:
 
 def findings(found: Audit, sieve: ClaimFilter) -> list[str]:
     """Word an audit, one finding a line."""
-    lines = []
+    lines = _lacking_findings(found.lacking)
     if found.already_seen:
         lines.append(
             f"{found.already_seen} of {found.answers} answers are to questions that the filter "

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
+from math import nan
 
 from prometheus_client.core import (
     CounterMetricFamily,
@@ -13,7 +14,7 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from claimsieve.evaluation.drift import ALARM
+from claimsieve.evaluation.drift import ALARM_LEVEL
 from claimsieve.filters.results import FilterResult
 from claimsieve.serving.monitor import Reading, Tally
 
@@ -54,7 +55,7 @@ def labelled(reading: Reading, name: str) -> dict[str, float]:
 
 
 def share(reading: Reading, part: str, whole: str) -> float:
-    return reading.total(part) / (reading.total(whole) or float("nan"))
+    return reading.total(part) / (reading.total(whole) or nan)
 
 
 def _counter(name: str, meaning: str, labels: list[str], counts: Mapping[str, float]) -> Metric:
@@ -81,13 +82,14 @@ def _answer_families(reading: Reading) -> Iterator[Metric]:
     yield _counter("warnings", "Warnings given", ["kind"], labelled(reading, "warnings"))
     for name, meaning in _COUNTERS.items():
         yield CounterMetricFamily(f"claimsieve_{name}", meaning, reading.total(name))
-    wealth = reading.wealth
+    window = reading.window
+    p_value = nan if window.p_value is None else window.p_value
     for name, meaning, value in (
         ("kept_share", "Share of all claims kept", share(reading, "kept", "claims")),
         ("empty_rate", "Share of all answers left empty", share(reading, "empty", "answers")),
-        ("drift_questions", "New questions that the monitor has seen", wealth.questions),
-        ("drift_evidence", f"Evidence of drift, which alarms at {ALARM:g}", wealth.now),
-        ("drift_alarm", "1 once the evidence has reached the alarm", bool(wealth.alarm_at)),
+        ("drift_questions", "New questions that the monitor has seen", window.questions),
+        ("drift_p_value", f"Of the last test, which alarms below {ALARM_LEVEL:g}", p_value),
+        ("drift_alarm", "1 from an alarm until it is acknowledged", bool(window.alarm_at)),
     ):
         yield GaugeMetricFamily(f"claimsieve_{name}", meaning, value)
 

@@ -1,19 +1,23 @@
 """What is remembered of a served filter: one SQLite file, shared by workers, with no text in it."""
 
+import multiprocessing
+import socket
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import ValidationError
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
 
 from claimsieve.errors import ClaimSieveError, first_problem
-from claimsieve.evaluation.drift import Martingale, Observation, Wealth, references_of
+from claimsieve.evaluation.drift import WINDOW, Observation, Window, references_of
 from claimsieve.filters.claim_filter import ClaimFilter
 from claimsieve.hashing import digest
 from claimsieve.store.database import transaction
@@ -21,31 +25,37 @@ from claimsieve.store.files import owned
 
 FIGURES = ("answers", "claims", "kept", "empty", "warned")
 
-_TABLES = (
+_FORMAT_1 = (
     "CREATE TABLE about (name TEXT, filter TEXT, wealth TEXT, alarm_time REAL)",
     "CREATE TABLE questions (hash INTEGER PRIMARY KEY)",
     "CREATE TABLE totals (name TEXT, label TEXT, value REAL, PRIMARY KEY (name, label))",
     f"CREATE TABLE minutes (minute INTEGER PRIMARY KEY, {', '.join(FIGURES)}, evidence REAL)",
 )
-# Format 1 bet once a question, and had one urn for all forms and one level of caution.
-_FROM_FORMAT_1 = """UPDATE about SET wealth = json_set(
-    json_remove(wealth, '$.counts'),
-    '$.bets', json_extract(wealth, '$.questions'),
-    '$.urns.claims', json_extract(wealth, '$.counts'),
-    '$.urns.text', json_extract(wealth, '$.counts'),
-    '$.log_stakes', json_array(
-        json_extract(wealth, '$.log_stakes'),
-        json_extract(wealth, '$.log_stakes'),
-        json_extract(wealth, '$.log_stakes')))"""
-_MIGRATIONS = (_TABLES, (_FROM_FORMAT_1,))
-_ADD_TOTAL = """INSERT INTO totals VALUES (?, ?, ?)
-    ON CONFLICT (name, label) DO UPDATE SET value = value + excluded.value"""
+# Formats 1 and 2 differed only in the wealth of a test martingale, whose inverse is a p-value.
+_TO_FORMAT_3 = (
+    "ALTER TABLE about RENAME COLUMN wealth TO drift",
+    """UPDATE about SET drift = json_object(
+        'questions', json_extract(drift, '$.questions'),
+        'alarm_at', json_extract(drift, '$.alarm_at'))""",
+    "ALTER TABLE minutes RENAME COLUMN evidence TO p_value",
+    "UPDATE minutes SET p_value = MIN(1, 1 / p_value)",
+    "CREATE TABLE servers (number INTEGER PRIMARY KEY, process TEXT)",
+    "CREATE TABLE counts (server, name, label, value REAL, PRIMARY KEY (server, name, label))",
+    "INSERT INTO counts SELECT 0, * FROM totals",
+    "DROP TABLE totals",
+)
+_MIGRATIONS = (_FORMAT_1, (), _TO_FORMAT_3)
+_ADD_COUNT = """INSERT INTO counts VALUES (?, ?, ?, ?)
+    ON CONFLICT (server, name, label) DO UPDATE SET value = value + excluded.value"""
+_TOTALS = """SELECT name, label, SUM(value) FROM counts
+    WHERE server = COALESCE(?, server) GROUP BY name, label"""
 _ADD_MINUTE = f"""INSERT INTO minutes VALUES (?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (minute) DO UPDATE SET
     {", ".join(f"{name} = {name} + excluded.{name}" for name in FIGURES)},
-    evidence = MAX(evidence, excluded.evidence)"""
+    p_value = excluded.p_value"""
 _PERIODS = f"""SELECT MIN(minute) * 60, {", ".join(f"SUM({name})" for name in FIGURES)},
-    MAX(evidence) FROM minutes GROUP BY minute / ? ORDER BY 1"""
+    MIN(p_value) FROM minutes GROUP BY minute / ? ORDER BY 1"""
+_WINDOW = TypeAdapter(Window)
 # Short, as a failed write is tried again and `/metrics` waits for it.
 _WAIT_SECONDS = 2
 
@@ -60,7 +70,7 @@ class Tally:
 
 
 class Period(NamedTuple):
-    """`start` is in seconds since 1970, and `evidence` is the period's highest."""
+    """`start` is in seconds since 1970, and `p_value` is the least that a minute ended with."""
 
     start: int
     answers: int
@@ -68,14 +78,14 @@ class Period(NamedTuple):
     kept: int
     empty: int
     warned: int
-    evidence: float
+    p_value: float | None
 
 
 class Reading(NamedTuple):
     name: str
-    wealth: Wealth
-    alarm_time: float | None
-    totals: dict[tuple[str, str], float]
+    window: Window = Window()
+    alarm_time: float | None = None
+    totals: Mapping[tuple[str, str], float] = {}
 
     def total(self, name: str, label: str = "") -> int:
         return int(self.totals.get((name, label), 0))
@@ -98,13 +108,42 @@ def monitors() -> list["Monitor"]:
     return [Monitor(path) for path in sorted(paths, key=lambda path: -path.stat().st_mtime)]
 
 
-def _reading(database: sqlite3.Connection) -> Reading:
-    about = database.execute("SELECT name, wealth, alarm_time FROM about").fetchone()
+def _reading(database: sqlite3.Connection, server: int | None) -> Reading:
+    """Its totals are those of one server, or of all."""
+    about = database.execute("SELECT name, drift, alarm_time FROM about").fetchone()
     if about is None:
         raise sqlite3.DatabaseError("a part of it is missing")
-    name, wealth, alarm_time = about
-    totals = {(row[0], row[1]): row[2] for row in database.execute("SELECT * FROM totals")}
-    return Reading(name, Wealth.model_validate_json(wealth), alarm_time, totals)
+    name, window, alarm_time = about
+    totals = {(row[0], row[1]): row[2] for row in database.execute(_TOTALS, (server,))}
+    return Reading(name, _WINDOW.validate_json(window), alarm_time, totals)
+
+
+def _store(database: sqlite3.Connection, window: Window, alarm_time: float | None) -> None:
+    stored = (_WINDOW.dump_json(window).decode(), alarm_time)
+    database.execute("UPDATE about SET drift = ?, alarm_time = ?", stored)
+
+
+def _holds(lock: FileLock) -> bool:
+    with suppress(Timeout):
+        lock.acquire(blocking=False)
+    return lock.is_locked
+
+
+def _join(database: sqlite3.Connection, path: Path) -> tuple[int, FileLock]:
+    """Find this server's number: that of its other workers, or the first that no server holds.
+
+    So servers that run at once count apart, and one that restarts takes up its counts again.
+    The number stays taken for as long as the lock lives.
+    """
+    server = multiprocessing.parent_process() or multiprocessing.current_process()
+    process = f"{socket.gethostname()} {server.pid}"
+    own = database.execute("SELECT number FROM servers WHERE process = ?", (process,)).fetchone()
+    for number in own or count():
+        lock = FileLock(path.with_suffix(f".{number}.lock"), thread_local=False)
+        if _holds(lock):
+            break
+    database.execute("REPLACE INTO servers VALUES (?, ?)", (number, process))
+    return number, lock
 
 
 def _first_answers(database: sqlite3.Connection, tally: Tally) -> list[Observation]:
@@ -119,18 +158,22 @@ def _first_answers(database: sqlite3.Connection, tally: Tally) -> list[Observati
 
 @dataclass(frozen=True)
 class Monitor:
+    """One that a server has opened gives that server's counts, and any other those of all."""
+
     path: Path
+    server: int | None = None
+    _lock: FileLock | None = None
 
     @classmethod
     def of(cls, sieve: ClaimFilter, name: str) -> "Monitor":
-        """Make the filter's monitor, or take it up where its last server stopped."""
-        monitor = cls(monitor_path(sieve))
-        with monitor._opened(write=True) as database:
+        """Open the filter's monitor for a server. It is made if there is none."""
+        path = monitor_path(sieve)
+        with cls(path)._opened(write=True) as database:
             if database.execute("SELECT 1 FROM about").fetchone() is None:
-                saved = (sieve.model_dump_json(), Wealth().model_dump_json())
-                database.execute("INSERT INTO about VALUES ('', ?, ?, NULL)", saved)
+                saved = sieve.model_dump_json()
+                database.execute("INSERT INTO about VALUES ('', ?, '{}', NULL)", (saved,))
             database.execute("UPDATE about SET name = ?", (name,))
-        return monitor
+            return cls(path, *_join(database, path))
 
     @cached_property
     def sieve(self) -> ClaimFilter:
@@ -138,30 +181,41 @@ class Monitor:
             (saved,) = database.execute("SELECT filter FROM about").fetchone()
             return ClaimFilter.from_json(saved, str(self.path))
 
-    @cached_property
-    def _martingale(self) -> Martingale:
-        return Martingale(references_of(self.sieve))
-
     def record(self, tally: Tally, now: float | None = None) -> Reading:
-        """Add a tally, whole or not at all, and give the new reading."""
-        martingale = self._martingale
+        """Add a server's tally, whole or not at all, and give the new reading."""
+        references = references_of(self.sieve)
         now = now or time.time()
         with self._opened(write=True) as database:
-            before = _reading(database)
-            wealth = martingale.after(before.wealth, _first_answers(database, tally))
-            database.execute("UPDATE about SET wealth = ?", (wealth.model_dump_json(),))
-            if wealth.alarm_at and not before.alarm_time:
-                database.execute("UPDATE about SET alarm_time = ?", (now,))
-            database.executemany(_ADD_TOTAL, [(*key, n) for key, n in tally.counts.items()])
+            if self._lock:
+                _holds(self._lock)  # The worker that held it may have gone.
+            before = _reading(database, self.server)
+            window = before.window.after(references, _first_answers(database, tally))
+            _store(database, window, before.alarm_time or (now if window.alarm_at else None))
+            counts = [(self.server, *key, value) for key, value in tally.counts.items()]
+            database.executemany(_ADD_COUNT, counts)
             figures = [tally.counts.get((name, ""), 0) for name in FIGURES]
             if any(figures):
-                highest = wealth.peak if wealth.peak > before.wealth.peak else wealth.now
-                database.execute(_ADD_MINUTE, (int(now // 60), *figures, highest))
-            return _reading(database)
+                database.execute(_ADD_MINUTE, (int(now // 60), *figures, window.p_value))
+            return _reading(database, self.server)
+
+    def acknowledge(self) -> None:
+        """End the alarm, and test only the questions from now on. All counts stay."""
+        with self._opened(write=True) as database:
+            _store(database, Window(_reading(database, self.server).window.questions), None)
 
     def read(self) -> Reading:
         with self._opened() as database:
-            return _reading(database)
+            return _reading(database, self.server)
+
+    def mismatch_share(self) -> float:
+        """Give the share of the latest answers that had a mismatch, over whole minutes."""
+        answers = warned = 0
+        with self._opened() as database:
+            for row in database.execute("SELECT answers, warned FROM minutes ORDER BY minute DESC"):
+                answers, warned = answers + row[0], warned + row[1]
+                if answers >= WINDOW:
+                    break
+        return warned / max(answers, 1)
 
     def history(self, most: int = 120) -> list[Period]:
         """Give the figures over time, in about `most` periods of whole minutes."""

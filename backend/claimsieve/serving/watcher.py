@@ -17,7 +17,7 @@ from claimsieve.data.answers import Answer
 from claimsieve.data.native import to_line
 from claimsieve.datasets.library import extend_dataset
 from claimsieve.errors import ClaimSieveError
-from claimsieve.evaluation.drift import Observation, Wealth
+from claimsieve.evaluation.drift import Observation
 from claimsieve.filters.claim_filter import ClaimFilter
 from claimsieve.filters.results import FilterResult
 from claimsieve.filters.verdicts import Assessment
@@ -47,7 +47,7 @@ class Watcher:
         self._sample = sample
         self._rate = rate
         self._monitor: Monitor | None = None
-        self._reading = Reading(name, Wealth(), None, {})
+        self._reading = Reading(name)
         # Each sampled answer that is not yet stored, with its size.
         self._drawn: list[tuple[Answer, int]] = []
         self._drawn_bytes = 0
@@ -141,10 +141,11 @@ class Watcher:
                 self._monitor = None
                 self._put_back(tally)
                 self._note_failure("monitor", error)
-        if self._reading.alarm_time:
+        if at := self._reading.window.alarm_at:
             self._say_once(
-                "Drift alarm: the risks of served answers differ from the calibration answers'. "
-                "Label some recent answers, run `claimsieve check`, and fit again."
+                f"Drift alarm at question {at:,}: served answers score unlike the calibration's. "
+                "Label some recent answers, run `claimsieve check`, and fit again. "
+                "`claimsieve monitor` acknowledges the alarm."
             )
 
     def _put_back(self, unwritten: Tally) -> None:

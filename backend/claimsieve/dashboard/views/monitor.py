@@ -3,22 +3,25 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from math import log10
+from typing import Literal
 
 import plotly.graph_objects as go
 
 from claimsieve.dashboard.views.figures import figure
 from claimsieve.dashboard.views.wording import FALSE_COLOUR, NEUTRAL_COLOUR, TRUE_COLOUR
-from claimsieve.evaluation.drift import ALARM, DRIFT_LEVEL
+from claimsieve.evaluation.drift import ALARM_LEVEL, FEWEST_TESTED
 from claimsieve.serving.metrics import labelled
-from claimsieve.serving.monitor import Period, Reading
+from claimsieve.serving.monitor import Monitor, Period, Reading
 
 WHAT_TO_DO = (
     "Find what changed: the model, its prompt, or what people ask. The warnings may say.",
     "Serve with `--sample NAME`, and label that dataset on the Label page.",
     "Run `claimsieve check FILTER.json NAME`, to see whether the promise still holds.",
-    "Fit a filter on the new labels, and serve it. Its monitor starts afresh.",
+    "Fit a filter on the new labels, serve it, and acknowledge the alarm.",
 )
-_MOST_DRAWN = 1e6
+# From this share of answers with a mismatch, nothing is shown as fine.
+MANY_MISMATCHES = 0.1
+_LEAST_DRAWN = 1e-9
 
 
 def _times(periods: Sequence[Period]) -> list[datetime]:
@@ -49,15 +52,12 @@ def shares_chart(periods: Sequence[Period]) -> go.Figure:
     return figure(traces, _time_axis(periods), {"tickformat": ".0%", "range": [-0.03, 1.03]})
 
 
-def evidence_chart(periods: Sequence[Period]) -> go.Figure:
-    evidence = [min(period.evidence, _MOST_DRAWN) for period in periods]
-    extent = [log10(min(0.1, *evidence)) - 0.2, log10(max(5 * ALARM, *evidence)) + 0.2]
-    axis = {"type": "log", "range": extent, "dtick": 1, "tickformat": ",~f"}
-    drawn = figure(
-        [_line(periods, evidence, "Evidence", NEUTRAL_COLOUR)], _time_axis(periods), axis
-    )
+def drift_chart(periods: Sequence[Period]) -> go.Figure:
+    p_values = [None if p.p_value is None else max(p.p_value, _LEAST_DRAWN) for p in periods]
+    axis = {"type": "log", "range": [log10(_LEAST_DRAWN) - 0.3, 0.3], "exponentformat": "power"}
+    drawn = figure([_line(periods, p_values, "p-value", NEUTRAL_COLOUR)], _time_axis(periods), axis)
     line = {"color": FALSE_COLOUR, "dash": "dash", "width": 1.5}
-    drawn.add_hline(ALARM, line=line, name=f"Alarm at {ALARM:g}", showlegend=True)
+    drawn.add_hline(ALARM_LEVEL, line=line, name=f"Alarm below {ALARM_LEVEL:g}", showlegend=True)
     return drawn.update_layout(showlegend=True)
 
 
@@ -67,19 +67,28 @@ def traffic_chart(periods: Sequence[Period]) -> go.Figure:
     return figure([bars], _time_axis(periods), {"title": "Answers"}, height=220)
 
 
-def alarm_sentence(reading: Reading) -> str:
-    wealth = reading.wealth
-    if reading.alarm_time is None:
+def standing(monitor: Monitor) -> tuple[str, Literal["error", "warning", "info", "success"]]:
+    """Say how a served filter stands, and how grave that is."""
+    reading = monitor.read()
+    window = reading.window
+    if reading.alarm_time:
+        when = datetime.fromtimestamp(reading.alarm_time, UTC)
         return (
-            f"No drift found in {wealth.questions:,} new questions. Errors can still grow while "
-            "risks stay alike, and only labels show that."
-        )
-    when = datetime.fromtimestamp(reading.alarm_time, UTC)
+            f"Drift alarm, since {when:%d %B %Y, %H:%M} UTC (new question {window.alarm_at:,} of "
+            f"{window.questions:,}). Served answers scored unlike the calibration answers, so the "
+            "promise may not hold."
+        ), "error"
+    if (share := monitor.mismatch_share()) >= MANY_MISMATCHES:
+        return (
+            f"{share:.0%} of the latest answers differ from the calibration in a way that the "
+            "filter can see, so they are not guaranteed. The warnings say how."
+        ), "warning"
+    if window.p_value is None:
+        return f"Not tested for drift yet. That takes about {FEWEST_TESTED} new questions.", "info"
     return (
-        f"Drift alarm, since {when:%d %B %Y, %H:%M} UTC (new question {wealth.alarm_at:,} of "
-        f"{wealth.questions:,}). Served answers differ from the calibration answers, so the "
-        f"promise may not hold. Without drift, at most {DRIFT_LEVEL:.0%} of filters ever alarm."
-    )
+        f"No drift found in the latest {len(window.latest)} of {window.questions:,} new questions. "
+        "Errors can still grow while risks stay alike, and only labels show that."
+    ), "success"
 
 
 def headline_figures(reading: Reading) -> dict[str, str]:

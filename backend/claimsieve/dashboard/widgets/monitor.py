@@ -8,7 +8,7 @@ from claimsieve.dashboard.widgets.text import chart, notice, table
 from claimsieve.dashboard.widgets.uploading import uploaded_dataset
 from claimsieve.errors import ClaimSieveError, collected_warnings
 from claimsieve.evaluation.audit import audit, findings
-from claimsieve.evaluation.drift import ALARM
+from claimsieve.evaluation.drift import WINDOW
 from claimsieve.filters.claim_filter import ClaimFilter
 from claimsieve.serving.monitor import Monitor, monitor_path, monitors
 
@@ -68,7 +68,7 @@ def _show_figures(monitor: Monitor) -> None:
     if not periods:
         notice("It has not filtered an answer yet.")
         return
-    notice(views.alarm_sentence(reading), "error" if reading.alarm_time else "success")
+    notice(*views.standing(monitor))
     if reading.alarm_time:
         st.markdown("\n".join(["**What to do**", *(f"1. {step}" for step in views.WHAT_TO_DO)]))
     figures = views.headline_figures(reading)
@@ -80,8 +80,8 @@ def _show_figures(monitor: Monitor) -> None:
         chart("What readers get", steady, views.shares_chart(periods))
         chart("Traffic", "Few answers make the lines above jumpy.", views.traffic_chart(periods))
     with right:
-        meaning = f"Reaching {ALARM:g} raises the alarm. The chart stops at a million."
-        chart("Evidence of drift", meaning, views.evidence_chart(periods))
+        meaning = f"Each test compares the latest {WINDOW} new questions with the calibration."
+        chart("The test for drift", meaning, views.drift_chart(periods))
         table(views.warning_rows(reading))
 
 
@@ -97,10 +97,11 @@ def _check_upload(sieve: ClaimFilter) -> None:
             found = audit(sieve, dataset)
         st.session_state["drift-check"] = key, found, notes
     _, found, notes = st.session_state["drift-check"]
+    is_fine = found.mismatched < views.MANY_MISMATCHES * found.questions and not found.lacking
     with result:
         for line in [*findings(found, sieve), *notes]:
             said = line.removeprefix("WARNING: ")
             if said != line:
                 notice(said[0].upper() + said[1:], "error")
             else:
-                notice(line, "success" if line.startswith("No drift") else "quiet")
+                notice(line, "success" if line.startswith("No drift") and is_fine else "quiet")
