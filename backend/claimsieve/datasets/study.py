@@ -9,8 +9,8 @@ from claimsieve.datasets.generation import write_answers
 from claimsieve.datasets.word_problems import Problem, draw_problem
 from claimsieve.models.interface import LanguageModel, Sampling
 from claimsieve.text.numbers import numbers, results
-from claimsieve.text.slips import find_slips
 from claimsieve.text.slips.notation import without_markup
+from claimsieve.text.slips.review import review
 from claimsieve.text.slips.statements import statements
 
 CHECKER_LABELLED = "a program (checker-labelled)"
@@ -42,7 +42,8 @@ def check(answer: Answer, problem: Problem) -> Answer:
     wrong_result = None if solved or answer.origin.truncated else _outcome(closing)
 
     def verdict(text: str) -> bool | None:
-        if find_slips("", [text]):
+        # These problems need only plain arithmetic, so a result that looks wrong is wrong.
+        if review("", [text])[0].has_wrong_result:
             return False
         presents_it = text == closing or wrong_result not in givens
         if wrong_result is not None and _outcome(text) == wrong_result and presents_it:

@@ -46,6 +46,6 @@ CHECKS = FunctionAnnotator(
     "checks",
     _compute,
     DESCRIPTIONS,
-    version=3,
+    version=4,
     streams=tuple(name for name in DESCRIPTIONS if name != "answer_ends_in_fraction"),
 )

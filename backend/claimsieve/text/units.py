@@ -40,23 +40,6 @@ _SPELLINGS = {
 }
 _CONVENTIONAL = {"dollar": 100, "cent": 1, "nickel": 5, "dime": 10, "quarter": 25, **SCALES}
 _DAY = 86400
-# Sizes on which people differ. The first of these is Pint's.
-CONVENTIONS: list[dict[str, Fraction]] = [
-    {},
-    *(
-        {"month": Fraction(month) * _DAY, "year": Fraction(year * _DAY)}
-        for month, year in [(30, 360), (30, 365), (28, 336), (28, 364), (31, 366)]
-    ),
-    {
-        f"{size}byte": Fraction(8 * 1024**n)
-        for n, size in enumerate(("kilo", "mega", "giga", "tera"), 1)
-    },
-    {"ton": Fraction(10**6)},
-    {"ounce": Fraction("0.0000295735295625")},
-    # In cubic metres: metric kitchens, and imperial measures.
-    {"cup": Fraction("0.00025"), "tablespoon": Fraction("0.000015"), "teaspoon": Fraction("5e-6")},
-    {name: Fraction("0.00454609") / n for name, n in {"gallon": 1, "quart": 4, "pint": 8}.items()},
-]
 # A result is often given in another unit than its working, which names none: "45 + 75 = 2 hours".
 SILENT_FACTORS = {
     "time": (60, 3600, 24, 7, 12, 1000, _DAY, 7 * _DAY),
@@ -69,13 +52,9 @@ SILENT_FACTORS = {
     "data": (1000, 1024, 10**6, 1024**2, 10**9, 1024**3),
     "area": (10_000, 43_560),
 }
-CALENDAR = frozenset({"day", "week", "month", "year"})
 _DERIVED = {"area": {"length": 2}, "volume": {"length": 3}, "speed": {"length": 1, "time": -1}}
 _POWERS_BEFORE = {"square": 2, "sq": 2, "cubic": 3}
 _POWERS_AFTER = {"^2": 2, "^3": 3}
-_METRIC = ("meter", "gram", "liter", "tonne", "hectare", "kph", "radian")
-_CUSTOMARY = {"inch", "foot", "yard", "mile", "ounce", "pound", "ton", "acre", "mph", "degree"}
-_CUSTOMARY |= {"teaspoon", "tablespoon", "cup", "pint", "quart", "gallon"}
 
 _MEASURE_NAME = (
     r"(?:kilo|centi|milli)?(?:met(?:er|re)|gram|lit(?:er|re)|second)s?|[kcm]?m|[km]?g|m?[lL]|mph"
@@ -170,7 +149,6 @@ _MEASURES = {
     for spelling in spellings.split()
     for plural in (("", "s") if len(spelling) > 1 else ("",))
 }
-MEASURE_WORDS = frozenset(_MEASURES)
 _CHINESE = sorted((word for word in _MEASURES if not word.isascii()), key=len, reverse=True)
 
 
@@ -198,18 +176,6 @@ def measures(words: Sequence[str]) -> Iterator[tuple[Measure, int]]:
             yield found, sign * _POWERS_BEFORE.get(before, _POWERS_AFTER.get(after, 1))
 
 
-def are_related(named: set[Measure]) -> bool:
-    """Whether converting could change anything. It cannot between dollars, hours and miles."""
-    kinds = {measure.kind for measure in named}
-    return len(kinds) < len(named) or not kinds <= {"time", "length", "mass", "money"}
-
-
-def crosses_systems(names: set[str]) -> bool:
-    """Between miles and kilometres everyone converts with a rounded factor."""
-    metric = any(name.endswith(_METRIC) for name in names)
-    return metric and not names.isdisjoint(_CUSTOMARY)
-
-
 @functools.cache
 def _registry() -> "pint.UnitRegistry[Fraction]":
     import pint  # Slow to load, and needed only where units are converted.
@@ -234,14 +200,14 @@ def _dimensions(words: Sequence[str]) -> Counter[str]:
     return powers
 
 
-def size(words: Sequence[str], convention: dict[str, Fraction]) -> Fraction:
+def size(words: Sequence[str]) -> Fraction:
     """What the words multiply a number by, in base units. Beside "cents", "$" is one too many."""
     product = Fraction(1)
     found = list(measures(words))
     if words[:1] == ("$",) and any(m.kind == "money" and power > 0 for m, power in found[1:]):
         found = found[1:]
     for measure, power in found:
-        product *= (convention.get(measure.name) or _size(measure.name)) ** power
+        product *= _size(measure.name) ** power
     return product
 
 
@@ -378,7 +344,7 @@ def value_in(quantity: Quantity, other: Quantity) -> Fraction | None:
         converted = (quantity.value - zero) * step / other_step + other_zero
         return converted if kind == other_kind else None
     if _dimensions(ours) == _dimensions(theirs):
-        return quantity.value * size(ours, {}) / size(theirs, {})
+        return quantity.value * size(ours) / size(theirs)
     # One may say less, as "30 miles" does beside "30 miles an hour", and "degrees" beside "°C".
     says_less = ours[0] == theirs[0] != "per" or {ours[0], theirs[0]} in _ON_ANY_SCALE
     return quantity.value if says_less else None

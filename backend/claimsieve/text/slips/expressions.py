@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Context, Decimal
 from fractions import Fraction
@@ -11,15 +11,14 @@ from typing import NamedTuple
 from claimsieve.text.numbers import exact_values
 
 # These bound the work on one side of an equation, whatever it says.
-MOST_ITEMS = 120
+_MOST_ITEMS = 120
 _MOST_DIGITS = 60
 _MOST_BITS = 4000
 _LARGEST_FACTORIAL = 300
 
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
-_BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "÷": 2, "tight /": 2, "beside": 2, "^": 5}
-# "6 / 1/2" and "6 / 2(1 + 2)" are also read with what is written close together grouped first.
-_BINDING_BY_SPACING = _BINDING | {"tight /": 3, "beside": 4}
+# A slash with no spaces makes a fraction, so "6 / 1/2" is 12.
+_BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "÷": 2, "beside": 2, "tight /": 3, "^": 5}
 _MEANING = {"÷": "/", "tight /": "/", "beside": "*"}
 
 
@@ -36,12 +35,8 @@ class Number:
     decimals: int = 0
     others: tuple[Fraction, ...] = ()
     percent: bool = False
+    # Its currency sign, and the words after it.
     units: tuple[str, ...] = ()
-
-    @property
-    def labels(self) -> list[str]:
-        """The words after it, in the singular."""
-        return [word.removesuffix("s") for word in self.units if word != "$"]
 
 
 class Node(NamedTuple):
@@ -69,9 +64,8 @@ def read_number(written: str) -> Number:
 
 
 class _Parser:
-    def __init__(self, items: Sequence[Item], binding: dict[str, int]) -> None:
+    def __init__(self, items: Sequence[Item]) -> None:
         self.rest = [("end", ""), *reversed(items)]
-        self.binding = binding
 
     def expression(self, above: int = 0) -> Tree:
         tree = self.operand()
@@ -87,7 +81,7 @@ class _Parser:
             if kind in ("end", "close"):
                 return tree
             sign = sign if kind == "operator" else "beside"
-            if (binding := self.binding[sign]) <= above:
+            if (binding := _BINDING[sign]) <= above:
                 return tree
             if kind == "operator":
                 self.rest.pop()
@@ -113,12 +107,12 @@ class _Parser:
         raise Unreadable
 
 
-def parse(items: Sequence[Item], by_spacing: bool = False) -> Tree | None:
+def parse(items: Sequence[Item]) -> Tree | None:
     if len(items) == 1 and isinstance(items[0], Number):
         return items[0]
-    if len(items) > MOST_ITEMS:
+    if len(items) > _MOST_ITEMS:
         return None
-    parser = _Parser(items, _BINDING_BY_SPACING if by_spacing else _BINDING)
+    parser = _Parser(items)
     try:
         tree = parser.expression()
     except Unreadable:
@@ -126,13 +120,10 @@ def parse(items: Sequence[Item], by_spacing: bool = False) -> Tree | None:
     return tree if len(parser.rest) == 1 else None
 
 
-def nodes(tree: Tree) -> Iterator[Tree]:
-    """The tree and all within it, with the leaves in written order."""
-    waiting = [tree]
-    while waiting:
-        yield (current := waiting.pop())
-        if isinstance(current, Node):
-            waiting.extend(reversed(current.parts))
+def operations(tree: Tree | None) -> set[str]:
+    if not isinstance(tree, Node):
+        return set()
+    return {tree.kind}.union(*map(operations, tree.parts))
 
 
 def as_written(leaf: Number | str) -> Fraction:
@@ -167,10 +158,8 @@ OPERATIONS: dict[str, Callable[..., Fraction]] = {
     **_ARITHMETIC,
     "^": _power,
     "negative": operator.neg,
-    "absolute": abs,
     "%": lambda number: number / 100,
     "√": lambda number: _power(number, Fraction(1, 2)),
-    "∛": lambda number: _power(number, Fraction(1, 3)),
     "!": lambda number: Fraction(math.factorial(_count(number))),
     "choose": lambda n, k: Fraction(math.comb(_count(n), _count(k))),
 }

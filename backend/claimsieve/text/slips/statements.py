@@ -5,20 +5,16 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from fractions import Fraction
 
-from claimsieve.text.numbers import SCALE_LETTERS
-from claimsieve.text.slips.expressions import Item, Node, Number, Tree, nodes, parse, read_number
+from claimsieve.text.slips.expressions import Item, Number, Tree, operations, parse, read_number
 from claimsieve.text.slips.notation import RELATION, Token, tokens
-from claimsieve.text.units import Measure, is_measure, measures
+from claimsieve.text.units import is_measure
 
 _SENTENCE_END = re.compile(r"[.?:;\n](?:(?<!\n)[ \n](?=\s*[A-Z])|(?<=\n)(?=[A-Z][a-z]{2}))")
 _SIGNS = {
     **{"**": "^", "\\times": "*", "\\cdot": "*", "\\div": "÷", "divided by": "÷"},
     **{"multiplied by": "*", "times": "*", "plus": "+", "minus": "-"},
-    **{"加": "+", "加上": "+", "减": "-", "减去": "-", "乘": "*", "乘以": "*", "除以": "÷"},
-    **{"等于": "=", "\\approx": "≈", "<=": "≤", ">=": "≥", "\\lt": "<", "\\gt": ">"},
-    **{"expands to": "=", "factors as": "=", "factors into": "="},
+    **{"\\approx": "≈", "<=": "≤", ">=": "≥", "\\lt": "<", "\\gt": ">"},
     **{"\\le": "≤", "\\leq": "≤", "\\ge": "≥", "\\geq": "≥"},
 }
 _ENDS_A_SIDE = """
@@ -26,17 +22,14 @@ _ENDS_A_SIDE = """
     where while as has have had gives get gets we he she they it equals means than not will would
 """
 _UNREADABLE = """
-    sin cos tan cot sec csc log ln lg exp mod modulo gcd lcm max abs floor ceil
+    sin cos tan cot sec csc log ln lg exp mod modulo gcd lcm max abs floor ceil choose
     factorial root pm am xor squared cubed power half halves third thirds fourths fifths tenths
     twice double triple negative o'clock
 """
 _ENDING_WORDS, _UNREADABLE_WORDS = frozenset(_ENDS_A_SIDE.split()), frozenset(_UNREADABLE.split())
 _MOST_UNIT_WORDS = 5
 _JUNK = ("junk", "")
-_OPEN = ("open", "(")
 _CLOSE = ("close", ")")
-# The shape of a side whose every term is an amount with a letter for its scale, as in "3 * 40k".
-_SCALED_SUM = re.compile(r"(?:(?:^|[-+])(?:n\*)*nk(?:[*/÷]n)*)+")
 _AMOUNTS = ("number", "mixed", "currency")
 _OPERANDS = (*_AMOUNTS, "open", "function", "choose", "pi")
 
@@ -56,54 +49,16 @@ class Side:
     operations: set[str] = field(init=False)
 
     def finish(self) -> None:
-        self.tree = tree = None if _JUNK in self.items else parse(self.items)
+        self.tree = None if _JUNK in self.items else parse(self.items)
         self.numbers = [item for item in self.items if isinstance(item, Number)]
         self.variables = {i[1] for i in self.items if isinstance(i, tuple) and i[0] == "variable"}
         self.variables.discard("π")
-        within = nodes(tree) if isinstance(tree, Node) else ()
-        self.operations = {node.kind for node in within if isinstance(node, Node)}
-
-    @property
-    def measures(self) -> list[Measure]:
-        return [found for n in self.numbers if n.units for found, _ in measures(n.units)]
+        self.operations = operations(self.tree)
 
     @property
     def is_bare(self) -> bool:
         """One number or letter, with nothing to work out."""
         return self.operations <= {"negative"}
-
-    @property
-    def is_fraction(self) -> bool:
-        return self.operations == {"/"} and len(self.numbers) == 2
-
-
-def _shape(item: Item) -> str:
-    if isinstance(item, Number):
-        return "n"
-    kind, text = item
-    if kind == "variable" and text.lower() in SCALE_LETTERS:
-        return "k"
-    return text[-1] if kind == "operator" else "?"
-
-
-def _read_scale_letters(sides: list[Side]) -> None:
-    """Take the letters of "70k + 12k = 82k" for scales. In "2k + 6 = 5k", k stays a variable."""
-    worked = [side for side in sides if len(side.items) > 1]
-    shapes = ("".join(map(_shape, side.items)) for side in worked)
-    if len(worked) < 2 or not all(map(_SCALED_SUM.fullmatch, shapes)):
-        return
-    amounts = [
-        (number, letter[1])
-        for side in worked
-        for number, letter in itertools.pairwise(side.items)
-        if isinstance(number, Number) and isinstance(letter, tuple) and letter[0] == "variable"
-    ]
-    is_money = all(number.units == ("$",) for number, _ in amounts)
-    if is_money or {letter for _, letter in amounts} in ({"k"}, {"K"}, {"M"}, {"B"}):
-        for number, letter in amounts:
-            number.units += (SCALE_LETTERS[letter.lower()],)
-        for side in worked:
-            side.items = [item for item in side.items if _shape(item) != "k"]
 
 
 class _Reader:
@@ -111,7 +66,7 @@ class _Reader:
 
     def __init__(self, plain: str, start: int, end: int) -> None:
         self.plain = plain
-        self.tokens = [*tokens(plain[start:end], start), *[Token("end", "", end, end)] * 3]
+        self.tokens = [*tokens(plain, start, end), *[Token("end", "", end, end)] * 3]
         self.at = 0
         self.statements: list[list[Side]] = []
         self.sides: list[Side] = []
@@ -156,7 +111,6 @@ class _Reader:
                 # The bracket opened an aside, as in "= 7 (since".
                 count, _, self.sides[-1].end = self.opened[0]
                 del self.items[count:]
-            _read_scale_letters(self.sides)
             for side in self.sides:
                 side.finish()
             self.statements.append(self.sides)
@@ -172,12 +126,6 @@ class _Reader:
         # aside, where the side ended before it.
         self.opened: list[tuple[int, int, int]] = []
         self.unit_words = 0
-
-    def punctuation(self, token: Token) -> None:
-        if token.text == ":" and self.after_operand and self.is_spaced(token):
-            self.junk(token)  # A ratio, or a division.
-        else:
-            self.stop()
 
     def line(self, token: Token) -> None:
         dangling = bool(self.items) and not self.after_operand and self.items[-1] != _JUNK
@@ -197,33 +145,22 @@ class _Reader:
     def number(self, token: Token) -> None:
         number = read_number(token.text)
         before = self.tokens[self.at - 2]
-        last = self.items[-1] if self.items else None
-        if isinstance(last, Number) and self.is_compound(last):
-            self.items[-1:] = [_OPEN, last, ("operator", "+")]
-            number.units = (self.ahead.text.lower(),)
-            self.at += 1
-            self.add(self.tokens[self.at - 1], number, _CLOSE)
-            return
-        if self.unit_words:
+        # In "2 hours 30 minutes" the number belongs to the one before, in a way that is not read.
+        is_compound = self.unit_words and is_measure(before.text) and is_measure(self.ahead.text)
+        if self.unit_words and not is_compound:
             self.stop()
         elif self.after_operand:
-            self.junk(token)  # Even "(0.2 m)3" may be a product, or a power that lost its mark.
+            self.junk(token)
         if before.kind == "word" and before.end == token.start and before.text.isascii():
             self.items.extend([] if self.items and not self.after_operand else [_JUNK])
-        if " " in token.text and token.kind == "number" and (self.items or len(self.sides) > 1):
-            number.others = ()  # Only at the start can "2 300" be a name's end and then a number.
         if before.kind == "currency":
-            number.units = ("$",)
+            number.units = (before.text,)
             token = token._replace(start=before.start)
         self.add(token, number)
 
-    def is_compound(self, last: Number) -> bool:
-        """As in "2 hours 30 minutes"."""
-        measured = self.unit_words and last.units and is_measure(last.units[-1])
-        return bool(measured and is_measure(self.ahead.text))
-
     def choose(self, token: Token) -> None:
-        self.add(token, ("function", "choose"), *map(read_number, re.findall(r"\d+", token.text)))
+        counts = token.text.strip("C()").replace(" ", "").split(",")
+        self.add(token, ("function", "choose"), *map(read_number, counts))
 
     def percent(self, token: Token) -> None:
         if self.items and isinstance(last := self.items[-1], Number):
@@ -266,7 +203,7 @@ class _Reader:
     def function(self, token: Token) -> None:
         if self.unit_words:
             self.stop()
-        name = {"ac": "/", "om": "choose", "∛": "∛", "3]": "∛"}.get(token.text[-2:], "√")
+        name = {"ac": "/", "om": "choose"}.get(token.text[-2:], "√")
         if self.ahead.text == "[" or (name in ("/", "choose") and self.ahead.text != "{"):
             self.junk(token)
         self.add(token, ("function", name))
@@ -275,18 +212,12 @@ class _Reader:
         word = token.text.lower()
         if self.after_operand and self.ahead.kind in _OPERANDS and self.is_times(word, token):
             self.add(token, ("operator", _SIGNS.get(word, "*")))
-        elif word in ("squared", "cubed") and self.after_operand and not self.unit_words:
-            self.add(token, ("operator", "^"), Number(Fraction(2 if word == "squared" else 3)))
         elif len(word) == 1 and word < "\u0400" and not self.is_prose_letter(word, token):
             self.variable(token)
-        elif word in ("squared", "cubed") and self.unit_words:
-            self.unit(token._replace(text="^2" if word == "squared" else "^3"))
         elif self.is_unknown_maths(word, token):
             if self.unit_words and len(self.sides) > 1:
                 self.stop()
             self.junk(token)
-        elif word == "and" and self.unit_words and is_measure(self.tokens[self.at + 1].text):
-            return
         elif not self.after_operand or word in _ENDING_WORDS or self.unit_words >= _MOST_UNIT_WORDS:
             self.stop()
         elif word.isascii() and not self.is_spaced(token) and len(word) < 4 and self.is_bare_word():
@@ -295,13 +226,8 @@ class _Reader:
             self.unit(token._replace(text=word))
 
     def is_unknown_maths(self, word: str, token: Token) -> bool:
-        if word in ("choose", "min"):
-            return self.after_operand == (word == "choose")
         is_called = self.ahead.kind == "open" and self.ahead.start == token.end
-        is_variable = token.text.istitle() and self.after_operand and not self.is_spaced(token)
-        return word in _UNREADABLE_WORDS or (
-            word.isascii() and (is_called or (is_variable and not is_measure(word)))
-        )
+        return word in _UNREADABLE_WORDS or (word.isascii() and is_called)
 
     def is_bare_word(self) -> bool:
         """Whether the letters just read follow a number directly and are no unit, as in "2ab"."""
@@ -324,11 +250,11 @@ class _Reader:
             is_name = token.text.isupper() and not self.items and ahead.kind in _AMOUNTS
             if is_name or (letter in "ai" and (self.is_spaced(token) or not self.items)):
                 return True
-        if not self.items or not isinstance(self.items[-1], Number) or not is_measure(letter):
-            return False
-        # In "5m" the letter may be a variable; in "500g" it hardly is.
-        is_amount = self.items[-1].value >= 100 and letter in "gml"
-        return bool(self.unit_words) or self.is_spaced(token) or is_amount
+        # In "5m" the letter may be a variable, and in "5 m" it is a unit.
+        follows_number = bool(self.items) and isinstance(self.items[-1], Number)
+        return (
+            follows_number and is_measure(letter) and (self.is_spaced(token) or self.unit_words > 0)
+        )
 
     def variable(self, token: Token) -> None:
         name = token.text
@@ -345,18 +271,10 @@ class _Reader:
 
     def unit(self, token: Token) -> None:
         last = next((item for item in reversed(self.items) if isinstance(item, Number)), None)
-        general = token.text == "for" and self.ahead.text in ("all", "every", "any")
-        if last is None or general or self.items[-1] not in (last, _CLOSE):
+        if last is None or self.items[-1] not in (last, _CLOSE):
             self.stop()
             return
-        # In "3/4 hour" it is the three that are hours.
-        tight = self.items[-2:-1] == [("operator", "tight /")]
-        top = self.items[-3] if tight and len(self.items) > 2 else None
-        top = self.items[-5] if self.items[-7:-6] == [("function", "/")] else top
-        if isinstance(top, Number) and len(top.units) == self.unit_words and not last.units:
-            last = top
-        is_money = last.units == ("$",)
-        last.units += (SCALE_LETTERS.get(token.text, token.text) if is_money else token.text,)
+        last.units += (token.text,)
         self.unit_words += 1
         if self.ahead.kind in ("operator", "relation") or self.unit_words == 1:
             self.sides[-1].end = token.end
@@ -376,10 +294,8 @@ class _Reader:
         if self.unit_words:
             self.stop()
             aside = False
-        if token.text == "⟪":
-            self.add(token, ("function", "absolute"))
         self.opened.append((len(self.items), token.end, self.sides[-1].end if aside else 0))
-        self.add(token, _OPEN)
+        self.add(token, ("open", "("))
         after = self.tokens[self.at + 1]
         if "," in self.ahead.text and after.kind == "close" and token.text != "{":
             self.junk(token)  # A pair, as in "(3,4)".
@@ -398,9 +314,8 @@ _HANDLERS = {
     **{kind: getattr(_Reader, kind) for kind in ("number", "choose", "percent", "relation")},
     **{kind: getattr(_Reader, kind) for kind in ("operator", "power", "function", "word")},
     **{kind: getattr(_Reader, kind) for kind in ("open", "close", "line")},
-    "stop": _Reader.punctuation,
+    "stop": _Reader.stop,
     "mixed": _Reader.number,
-    "pause": _Reader.stop,
     "degree": lambda reader, token: reader.unit(token._replace(text="degrees")),
     "currency": lambda reader, token: None,
     "pi": lambda reader, token: reader.add(token, ("variable", "π")),
@@ -408,16 +323,9 @@ _HANDLERS = {
 }
 
 
-def sentences(plain: str) -> Iterator[tuple[int, int]]:
-    """The bounds of those that hold a relation, in a text without markup."""
+def statements(plain: str) -> Iterator[list[Side]]:
+    """Each chain of sides that relations join, in a text without markup."""
     ends = [0, *(found.end() for found in _SENTENCE_END.finditer(plain)), len(plain)]
-    return (bounds for bounds in itertools.pairwise(ends) if RELATION.search(plain, *bounds))
-
-
-def statements_within(plain: str, start: int, end: int) -> list[list[Side]]:
-    """Each chain of sides joined by relations."""
-    return _Reader(plain, start, end).read()
-
-
-def statements(plain: str) -> list[list[Side]]:
-    return [sides for bounds in sentences(plain) for sides in statements_within(plain, *bounds)]
+    for start, end in itertools.pairwise(ends):
+        if RELATION.search(plain, start, end):
+            yield from _Reader(plain, start, end).read()
