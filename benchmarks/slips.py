@@ -12,17 +12,15 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import product
 
 import claimsieve as cs
 from claimsieve.data.json_files import json_values
 from claimsieve.datasets.catalogue import MEASURED
 from claimsieve.datasets.downloads import fetch
-from claimsieve.text.slips import find_slips
+from claimsieve.text.slips.review import review
 
 SOLUTIONS = 200
 SHARE_OF_WRONG_CHAINS = 0.2
-NOTE = re.compile(r"<<[^<>]*>>")
 # A result, in its calculator note and after it, of a calculation that the prose writes out too.
 WRITTEN_OUT = re.compile(
     r"\d[^=<>.,\n]{0,30}[-+*/x×÷–][^=<>\n]{0,30}\d[^=<>\n]{0,30}= *\$?"
@@ -33,20 +31,18 @@ WRITTEN_OUT = re.compile(
 def row(name: str, show: bool) -> str:
     claims: Counter[bool | None] = Counter()
     vetoed: Counter[bool | None] = Counter()
+    doubted: Counter[bool | None] = Counter()
     for answer in cs.load(name):
-        slips = {
-            s.position: s for s in find_slips(answer.question, [c.text for c in answer.claims])
-        }
-        claims.update(claim.label for claim in answer.claims)
-        vetoed.update(answer.claims[position].label for position in slips)
-        for position, slip in slips.items():
-            if show and answer.claims[position].label:
+        texts = [claim.text for claim in answer.claims]
+        findings = review(answer.question, texts, looks_ahead=not answer.context)
+        for claim, found in zip(answer.claims, findings, strict=True):
+            claims[claim.label] += 1
+            vetoed[claim.label] += bool(found.slips)
+            doubted[claim.label] += False in found.calculations
+            for slip in found.slips if show and claim.label else ():
                 print(f"{name} {answer.id}: {slip.written!r}: {slip.reason}", file=sys.stderr)
-    shares = (
-        f"{vetoed[label]} of {claims[label]:,} ({vetoed[label] / claims[label]:.{places}%})"
-        for label, places in ((False, 1), (True, 2))
-    )
-    return f"| `{name}` | {' | '.join(shares)} | {vetoed[None]} of {claims[None]:,} |"
+    cells = (f"{count[label]:,}" for label in (False, True) for count in (claims, doubted, vetoed))
+    return f"| `{name}` | {' | '.join(cells)} |"
 
 
 def planted() -> Iterator[tuple[str, list[str], int]]:
@@ -68,14 +64,14 @@ def planted() -> Iterator[tuple[str, list[str], int]]:
             yield record["question"], lines, position
 
 
-def _chain(rng: random.Random, brackets: str) -> tuple[str, str, int, bool]:
+def _chain(rng: random.Random) -> tuple[str, str, int, bool]:
     """Work a sum out one term at a time: the sum, its working, its result, and if that is right."""
     terms = [rng.randint(-9, 9) for _ in range(4)]
     is_right = rng.random() > SHARE_OF_WRONG_CHAINS
     wrong_length = 0 if is_right else rng.choice((4, 3))
     sides = []
     while len(terms) > 1:
-        sides.append(brackets.format(" + ".join(map(str, terms))))
+        sides.append(f"({' + '.join(map(str, terms))})")
         # The mistake is to add a term twice, so that the next side holds the whole sum.
         first = sum(terms) if len(terms) == wrong_length else terms[0] + terms[1]
         is_right = is_right or (len(terms) == wrong_length and not sum(terms[2:]))
@@ -83,12 +79,12 @@ def _chain(rng: random.Random, brackets: str) -> tuple[str, str, int, bool]:
     return sides[0], " = ".join([*sides, str(terms[0])]), terms[0], is_right
 
 
-def chained_sums(count: int, brackets: str = "({})") -> list[cs.Answer]:
+def chained_sums(count: int) -> list[cs.Answer]:
     """Answers that work out three sums, as in "(-7 + -4 + 1) = (-11 + 1) = -10", and add them."""
     rng = random.Random(0)
     answers = []
     for _ in range(count):
-        sums, workings, results, labels = zip(*(_chain(rng, brackets) for _ in "ABC"), strict=True)
+        sums, workings, results, labels = zip(*(_chain(rng) for _ in "ABC"), strict=True)
         claims = [
             cs.Claim(f"We calculate {name}: {working}.", label=label)
             for name, working, label in zip("ABC", workings, labels, strict=True)
@@ -99,9 +95,9 @@ def chained_sums(count: int, brackets: str = "({})") -> list[cs.Answer]:
     return answers
 
 
-def kept_of_chained_sums(labels: int, brackets: str, new: int = 300) -> tuple[float, float]:
+def kept_of_chained_sums(labels: int, new: int = 300) -> tuple[float, float]:
     """Give the share kept of the claims that are true with all they rest on, and the coverage."""
-    answers = chained_sums(labels + new, brackets)
+    answers = chained_sums(labels + new)
     with warnings.catch_warnings(action="ignore", category=cs.ClaimSieveWarning):
         results = cs.fit(answers[:labels], alpha=0.1).apply_all(answers[labels:])
     sound: list[bool] = []
@@ -115,23 +111,19 @@ def kept_of_chained_sums(labels: int, brackets: str, new: int = 300) -> tuple[fl
 
 
 def main() -> None:
-    print("| dataset | false claims vetoed | true claims vetoed | unlabelled claims vetoed |")
-    print("|---|---|---|---|")
+    print("| dataset | false claims | look wrong | vetoed | true claims | look wrong | vetoed |")
+    print("|---|---|---|---|---|---|---|")
     for name in MEASURED:
         print(row(name, "--show" in sys.argv), flush=True)
     print()
     cases = list(planted())[:SOLUTIONS]
-    for form, notes in (("as published", r"\g<0>"), ("with calculator notes removed", "")):
-        caught = sum(
-            position
-            in {s.position for s in find_slips(question, [NOTE.sub(notes, t) for t in lines])}
-            for question, lines, position in cases
-        )
-        print(f"Planted slips caught in GSM8K solutions, {form}: {caught} of {len(cases)}.")
-    for brackets, labels in product(("({})", "{}"), (50, 200)):
-        kept, coverage = kept_of_chained_sums(labels, brackets)
-        shape = brackets.format("a + b + c")
-        print(f"Chains of {shape}, {labels} labels: {kept:.0%} kept, coverage {coverage:.0%}.")
+    planted_in = [review(question, lines)[position] for question, lines, position in cases]
+    doubted = sum(False in found.calculations for found in planted_in)
+    vetoed = sum(bool(found.slips) for found in planted_in)
+    print(f"Of {len(cases)} slips planted in GSM8K, {doubted} look wrong and {vetoed} are vetoed.")
+    for labels in (50, 200):
+        kept, coverage = kept_of_chained_sums(labels)
+        print(f"Chained sums, {labels} labels: {kept:.0%} kept, coverage {coverage:.0%}.")
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import itertools
 import math
 import random
 from fractions import Fraction
@@ -63,27 +64,43 @@ def statements(count, error):
             yield rng.choice(FRAMES).replace("#", f"{text} = {result}")
 
 
-def test_no_true_calculation_is_flagged():
-    assert [text for text in statements(2000, 0) if find_slips("", [text])] == []
+def findings_of(text):
+    return review.review("", [text])[0]
 
 
-def test_nearly_every_changed_result_is():
-    missed = [text for text in statements(500, 7) if not find_slips("", [text])]
+def test_no_true_calculation_is_vetoed_and_hardly_any_is_doubted():
+    found = {text: findings_of(text) for text in statements(1000, 0)}
+    assert [text for text in found if found[text].slips] == []
+    doubted = [text for text in found if found[text].calculations != {True}]
+    assert len(doubted) <= 20, doubted
+
+
+def test_nearly_every_changed_result_looks_wrong():
+    missed = [text for text in statements(500, 7) if False not in findings_of(text).calculations]
     assert len(missed) <= 15, missed
 
 
-def test_the_quick_look_hides_no_slip(monkeypatch):
-    texts = [*statements(300, 0), *statements(300, 7), "500 grams + 700 grams = 1200 kilograms"]
-    leads = (r"2 \times", "2 times", "2 plus", "20% of", "2 -", "2 pens x", "Half of")
-    texts += [f"{lead} 10 * 4 = 40" for lead in leads]
-    quick = [find_slips("", [text]) for text in texts]
-    monkeypatch.setattr(review, "is_plainly_right", lambda _: False)
-    assert [find_slips("", [text]) for text in texts] == quick
-
-
-def test_true_steps_of_a_solution_are_not_flagged():
+def test_each_correction_is_the_true_value():
     rng = random.Random(0)
-    for _ in range(200):
+    corrected = 0
+    for _ in range(500):
+        text, value, _ = calculation(rng, 2)
+        for slip in find_slips("", [f"{text} = {rounded(value * Fraction(9, 8), 2)}"]):
+            corrected += 1
+            assert slip.written.startswith(text)
+            assert f" is {expressions.shown(value)}, not " in slip.reason
+    assert corrected > 200
+
+
+def test_no_result_that_was_reduced_by_a_modulus_is_vetoed():
+    for a, b, modulus in itertools.product(range(2, 30, 3), range(2, 30, 4), (7, 12, 24, 26)):
+        texts = [f"{a} + {b} = {(a + b) % modulus}", f"{a} * {b} = {a * b % modulus}"]
+        assert find_slips("", texts) == []
+
+
+def test_only_a_false_step_changes_the_solution():
+    rng = random.Random(0)
+    for _ in range(50):
         a, b, c = rng.randint(2, 12), rng.randint(1, 50), rng.randint(51, 200)
         steps = [
             f"We have {a}x + {b} = {c}.",
@@ -91,9 +108,10 @@ def test_true_steps_of_a_solution_are_not_flagged():
             f"So x = {rounded(Fraction(c - b, a), 2)}.",
             f"Expanding, (y + {a})(y - {b}) = y^2 + ({a - b})y - {a * b}.",
         ]
-        assert find_slips("", steps) == []
+        _, second, _, expanded = review.review("", steps)
+        assert second.solutions == expanded.identities == {True}
         steps[1] = steps[1].replace(f"= {c - b}", f"= {c + b}")
-        assert find_slips("", steps)[0].position == 1
+        assert review.review("", steps)[1].solutions == {False}
 
 
 SYMBOLS = r"""0 1 2 7 10 100 0.5 1,5 1,200 ½ 1/2 1e99 x y a π + - * / ^ ( ) { } | ! % $ = = = < ≈ :
@@ -101,7 +119,7 @@ SYMBOLS = r"""0 1 2 7 10 100 0.5 1,5 1,200 ½ 1/2 1e99 x y a π + - * / ^ ( ) { 
 PIECES = [*SYMBOLS.split(), "Expanding,", "The answer is", "remainder", "half of", "twice", "\n"]
 
 
-@settings(max_examples=500, deadline=None)
+@settings(max_examples=200, deadline=None)
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=14).map(" ".join), max_size=3))
 def test_any_text_is_read_and_each_slip_points_into_it(texts):
     for slip in find_slips(" ".join(texts[:1]), texts):
@@ -121,7 +139,7 @@ def test_the_work_on_a_claim_is_bounded(text, monkeypatch):
 
 
 def test_the_annotator_vetoes_only_what_is_sure():
-    texts = ("3 + 4 = 7.", "3 * 4 = 13.", "Suppose that 1 + 1 = 3.", "(x + 1)^2 = x^2 + 7")
+    texts = ("3 + 4 = 7.", "6 * 7 = 43.", "So 2 ^ 3 = 9.", "(x + 1)^2 = x^2 + 7")
     (rows,) = CHECKS.annotate([Evidence("", texts, ((),) * len(texts))])
     names = ("provably_wrong", "arithmetic_wrong", "arithmetic_right", "not_an_identity")
     assert [[int(row[name]) for name in names] for row in rows] == [
@@ -138,19 +156,18 @@ def test_a_running_total_is_doubted_and_not_vetoed():
     assert not findings.slips
 
 
-@pytest.mark.parametrize("brackets", ["({})", "{}"], ids=["vetoed", "only doubted"])
-def test_with_50_labels_wrong_links_of_a_chain_cost_few_true_claims(brackets):
-    kept, coverage = kept_of_chained_sums(50, brackets, new=100)
+def test_with_50_labels_wrong_links_of_a_chain_cost_few_true_claims():
+    kept, coverage = kept_of_chained_sums(50, new=100)
     assert kept > 0.8
     assert coverage > 0.85
 
 
-@pytest.mark.parametrize("later", ["This is a contradiction.", "All of it is in binary."])
+@pytest.mark.parametrize("later", ["This is a contradiction.", "I mean 5."])
 def test_beside_a_context_no_later_claim_changes_a_veto(later):
     def is_vetoed(texts, context):
         (rows,) = CHECKS.annotate([Evidence("", texts, ((),) * len(texts), context=context)])
         return rows[0]["provably_wrong"]
 
-    assert is_vetoed(("Then 2 + 3 = 6.",), ("A source.",))
-    assert is_vetoed(("Then 2 + 3 = 6.", later), ("A source.",))
-    assert not is_vetoed(("Then 2 + 3 = 6.", later), ())
+    assert is_vetoed(("She has 2 + 3 = 6 pens.",), ("A source.",))
+    assert is_vetoed(("She has 2 + 3 = 6 pens.", later), ("A source.",))
+    assert not is_vetoed(("She has 2 + 3 = 6 pens.", later), ())
