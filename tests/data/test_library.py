@@ -1,5 +1,6 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,14 +11,18 @@ from typer.testing import CliRunner
 import claimsieve as cs
 from claimsieve.cli.data import remove
 from claimsieve.data.answers import with_features, with_origin
+from claimsieve.data.native import from_record, to_line
 from claimsieve.data.origin import Stamp
+from claimsieve.data.variants import recut
 from claimsieve.datasets import label_session as edits
 from claimsieve.datasets import library
 from claimsieve.datasets.label_session import split_at
 from claimsieve.datasets.label_store import LabelStore, save_edit
 from claimsieve.datasets.library import import_dataset
 from claimsieve.store.files import owned
+from claimsieve.text.splitting import SPLITTER_VERSION
 
+SAMPLES = Path(__file__).parents[1] / "samples"
 STAMP = Stamp(annotator="judge", version=1, model=None, read="x")
 
 
@@ -160,3 +165,76 @@ def test_span_labels_follow_a_claim_that_is_split():
     import_dataset(cs.load([record]), "spans")
     save_edit("spans", split_at(cs.load("spans")[0], 0, 10), 0, "split")
     assert [claim.label for claim in cs.load("spans")[0].claims] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "false", "unknown"),
+    [
+        ("one-false", ["A dog."], []),
+        ("first-error", ["It closes at 9."], ["A towel.", "A dog.", "A ball."]),
+        ("split", ["at 9."], []),
+        ("spans", ["A dog."], []),
+    ],
+)
+def test_labels_from_the_third_release_land_on_their_text_under_todays_cut(name, false, unknown):
+    shutil.copytree(SAMPLES / "user-v3", owned(""), dirs_exist_ok=True)
+    (stored,) = (answer for answer in cs.load("sample") if answer.id == name)
+    assert stored.origin.splitter == 3
+    assert stored.claims[0].text == "## Opening hours\n\nThe pool opens at 7."
+    for answer in (stored, recut(stored), from_record(json.loads(to_line(stored)))):
+        for label, texts in ((False, false), (None, unknown)):
+            found = [claim.text for claim in answer.claims if claim.label is label]
+            # A lead-in was a part of the item after it, and takes that item's label.
+            assert all(any(text in each for each in found) for text in texts)
+            assert all(
+                each.endswith(("You may bring:", *texts)) or false[0] in each for each in found
+            )
+
+
+def test_a_false_lead_in_keeps_its_stored_labels_and_is_false_alone_once_cut_anew():
+    shutil.copytree(SAMPLES / "user-v3", owned(""), dirs_exist_ok=True)
+    stored = cs.load("sample")[4]
+    assert [claim.label for claim in stored.claims] == [True, True, False, False, False]
+    assert from_record(json.loads(to_line(stored))) == stored
+    if SPLITTER_VERSION > 3:
+        assert [c.text for c in recut(stored).claims if not c.label] == ["You may bring:"]
+
+
+def test_a_stored_answer_that_has_no_claims_keeps_the_cut_that_its_labels_were_made_on():
+    shutil.copytree(SAMPLES / "user-v3", owned(""), dirs_exist_ok=True)
+    before = cs.load("sample")[0]
+    raw = {"id": before.id, "question": before.question, "text": before.text}
+    library.imported_path("sample").write_text(json.dumps(raw | {"context": before.context}))
+    assert cs.load("sample")[0].claims == before.claims
+
+
+def test_the_native_format_of_version_2_opens_whole_and_is_written_back_alike():
+    example, recorded = cs.load(SAMPLES / "answers-v2.jsonl")
+    served = recorded.origin.served
+    assert (example.origin.example, recorded.origin.example) == (True, False)
+    assert (served.request_id, served.filter_id, served.time.year) == ("req-1", "f00d", 2026)
+    assert [claim.status for claim in served.claims] == ["kept", "own risk"]
+    assert to_line(example) + to_line(recorded) == (SAMPLES / "answers-v2.jsonl").read_text()
+
+
+def test_an_example_stays_one_through_export_and_import():
+    import_dataset(cs.load("rag-example"), "copy")
+    assert {answer.origin.example for answer in cs.load("copy")} == {True}
+
+
+def test_appending_copies_nothing_and_numbers_an_id_that_recurs():
+    before = library.imported_path("mine").stat().st_ino
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(library.extend_dataset, ["mine"] * 8, [three_answers("New")] * 8))
+    assert library.imported_path("mine").stat().st_ino == before
+    assert [a.id for a in cs.load("mine")][:5] == ["0", "1", "2", "0-2", "1-2"]
+    assert (len(cs.load("mine")), len(cs.load("mine").labelled)) == (27, 1)
+
+
+@pytest.mark.parametrize(("missing", "whole"), [(1, 3), (20, 2)])
+def test_half_a_line_is_neither_read_nor_joined_to_the_next(missing, whole):
+    path = library.imported_path("mine")
+    path.write_bytes(path.read_bytes()[:-missing])
+    assert len(cs.load("mine")) == whole
+    library.extend_dataset("mine", three_answers("New"))
+    assert len(cs.load("mine")) == whole + 3

@@ -14,6 +14,7 @@ from claimsieve.data.answers import (
     Claim,
     Turn,
     split,
+    with_claim_labels,
     with_false_spans,
     with_inferred_edges,
     with_labelling,
@@ -184,15 +185,23 @@ def _with_whole_label(answer: Answer, is_right: bool) -> Answer:
     return with_labelling(labelled, about="final answer")
 
 
-def _with_span_labels(answer: Answer, spans: Sequence[Span]) -> Answer:
+def _with_span_labels(answer: Answer, spans: Sequence[Span], version: int | None) -> Answer:
+    """Label by the spans, and check the labels that the claims already have against them.
+
+    Version 1 also stored as false what stands under a false heading. Where that heading is no
+    claim of its own, as before splitter 4, those labels stay.
+    """
+    is_old_cut = answer.origin.splitter in (1, 2, 3)
     labelled = with_false_spans(answer, spans)
-    pairs = zip(answer.claims, labelled.claims, strict=True)
-    for position, (given, spanned) in enumerate(pairs):
-        if given.label not in (None, spanned.label):
+    labels = [claim.label for claim in labelled.claims]
+    for position, claim in enumerate(answer.claims):
+        if claim.label is False and spans and (is_old_cut or version == 1):
+            labels[position] = labels[position] and not is_old_cut
+        elif claim.label not in (None, labels[position]):
             raise ClaimSieveError(
                 f"claims[{position}]: its label disagrees with `false_spans`. Give only one of them"
             )
-    return labelled
+    return with_claim_labels(labelled, labels)
 
 
 def _take_fields(record: dict[str, Any], keys: dict[str, str]) -> dict[str, Any]:
@@ -247,9 +256,8 @@ def from_record(value: object, unnamed: str = "") -> Answer:
     answer = Answer(claims=cut, **record)
     if claims and all(claim.get("parents") is None for claim in claims):
         answer = with_inferred_edges(answer)
-    if (spans := answer.labelling.false_spans) is not None:
-        # Version 1 also stored as false each claim under a false heading. The spans are the labels.
-        answer = (with_false_spans if version == 1 else _with_span_labels)(answer, spans)
+    if answer.labelling.false_spans is not None:
+        answer = _with_span_labels(answer, answer.labelling.false_spans, version)
     return answer if label is None else _with_whole_label(answer, label)
 
 

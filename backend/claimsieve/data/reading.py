@@ -149,7 +149,7 @@ def _merged(first: Answer, again: Answer, where: str, roles: Roles) -> Answer:
     return first if first.is_labelled else again
 
 
-def _dataset(entries: Iterable[Entry], roles: Roles, source: str, name: str) -> Dataset:
+def answers_of(entries: Iterable[Entry], roles: Roles, source: str, name: str) -> Dataset:
     answers: dict[str, Answer] = {}
     places: dict[str, tuple[Path | str, str]] = {}
     unmarked = []
@@ -178,7 +178,7 @@ def _dataset(entries: Iterable[Entry], roles: Roles, source: str, name: str) -> 
 def read_files(paths: Sequence[Path], roles: Roles, shape: Shape | None = None) -> Dataset:
     """Read the answers of one file, or of several such as a batch's input and output."""
     entries = (entry for path in paths for entry in file_entries(path, roles, shape or Shape()))
-    return _dataset(entries, roles, ", ".join(map(str, paths)), unpacked_name(paths[0]).stem)
+    return answers_of(entries, roles, ", ".join(map(str, paths)), unpacked_name(paths[0]).stem)
 
 
 def read_dataset(path: Path, columns: Columns | None = None) -> Dataset:
@@ -198,7 +198,7 @@ def read_records(data: Any, columns: Columns | None = None) -> Dataset:
     if isinstance(data, Dataset):
         return data
     roles = Roles({} if columns is None else columns, PYTHON_ADVICE)
-    dataset = _dataset(gathered(object_entries(data), roles), roles, IN_MEMORY, "dataset")
+    dataset = answers_of(gathered(object_entries(data), roles), roles, IN_MEMORY, "dataset")
     tell(IN_MEMORY.capitalize(), roles)
     return dataset
 

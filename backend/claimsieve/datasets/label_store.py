@@ -180,7 +180,7 @@ def _overlaid(original: Answer, record: dict[str, Any]) -> Answer:
     answer = replace(original, claims=saved.claims, labelling=labelling)
     answer = with_origin(answer, edges_inferred=saved.origin.edges_inferred)
     if not has_same_claims(original, saved):
-        return with_origin(answer, stamps=saved.origin.stamps)
+        return with_origin(answer, stamps=saved.origin.stamps, splitter=saved.origin.splitter)
     pairs = list(zip(original.claims, saved.claims, strict=True))
     claims = (
         Claim(old.text, new.parents, new.label, {**new.features, **old.features})

@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from claimsieve.store.files import PACKAGE, derived, replacing
+from claimsieve.store.files import PACKAGE, derived, remove_dead_drafts, replacing
 
 T = TypeVar("T")
 
@@ -92,6 +92,8 @@ def purge(owner: str, texts: Collection[str]) -> None:
     for entry in derived().glob("*/*.json.gz"):
         if entry.name.startswith(owner) or _holds_any(entry, texts):
             entry.unlink(missing_ok=True)
+    for folder in derived().glob("*/"):
+        remove_dead_drafts(folder)
 
 
 def cache_size() -> int:

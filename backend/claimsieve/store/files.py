@@ -10,10 +10,45 @@ from pathlib import Path
 from typing import IO
 
 import platformdirs
+import psutil
 
 from claimsieve.errors import ClaimSieveError
 
 PACKAGE = Path(__file__).resolve().parents[1]
+# A draft's name is a random id, and then its writer's process id, which old releases left out.
+_DRAFTS = f".{'[0-9a-f]' * 32}*.part"
+
+
+def remove_dead_drafts(folder: Path) -> None:
+    """Delete the hidden files that writers in this folder left when they were killed."""
+    for draft in folder.glob(_DRAFTS):
+        writer = draft.stem.partition("-")[2]
+        if not (writer.isdecimal() and psutil.pid_exists(int(writer))):
+            with suppress(OSError):
+                draft.unlink()
+
+
+@contextmanager
+def _named_when_whole(draft: Path, mode: int) -> Iterator[IO[bytes]]:
+    """A file with no name leaves nothing behind, even if the process is killed while it fills."""
+    try:
+        descriptor = os.open(draft.parent, os.O_TMPFILE | os.O_RDWR, mode)
+    except (AttributeError, OSError):  # Only Linux can name such a file. Elsewhere it is copied.
+        with tempfile.TemporaryFile(dir=draft.parent) as unnamed:
+            yield unnamed
+            unnamed.seek(0)
+            draft.touch(mode)
+            with draft.open("wb") as copy:
+                shutil.copyfileobj(unnamed, copy)
+                copy.flush()
+                os.fsync(copy.fileno())
+    else:
+        with os.fdopen(descriptor, "w+b") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+            # Without `src_dir_fd`, Python would link the entry in /proc and not the file.
+            os.link(f"/proc/self/fd/{descriptor}", draft, src_dir_fd=descriptor)
 
 
 @contextmanager
@@ -25,19 +60,15 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         return
     # Written through a link, so that the link stays.
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    draft = target.with_name(f".{uuid.uuid4().hex}-{os.getpid()}.part")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        # A file with no name leaves nothing behind, even if the process is killed while it fills.
-        with tempfile.TemporaryFile(dir=target.parent) as unnamed:
-            yield unnamed
-            unnamed.seek(0)
-            with draft.open("wb") as file:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                shutil.copyfileobj(unnamed, file)
-                file.flush()
-                os.fsync(file.fileno())
+        if not target.is_relative_to(derived()):  # Its folders are too large to list at each write.
+            remove_dead_drafts(target.parent)
+        with _named_when_whole(draft, 0o600 if target.exists() else 0o666) as file:
+            yield file
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
         raise ClaimSieveError(f"{path}: could not be written: {error.strerror}.") from error
@@ -47,11 +78,18 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 def refuse_overwriting(output: Path, *inputs: str | Path) -> None:
-    for each in map(Path, inputs):
-        if output.is_file() and each.is_file() and output.samefile(each):
-            raise ClaimSieveError(
-                f"{output} is also the input, and would be lost. Name another file."
-            )
+    """Refuse a command's output if it would cost one of its inputs, or any stored work."""
+    target = Path(os.path.realpath(output))
+    stores = (owned(""), home() / "downloads", PACKAGE / "datasets" / "shipped")
+    if any(target.is_relative_to(store.resolve()) for store in stores):
+        problem = "lies where ClaimSieve keeps its datasets and labels"
+    elif output.is_file() and any(Path(i).is_file() and output.samefile(i) for i in inputs):
+        problem = "is also the input, and would be lost"
+    elif output in map(Path, inputs) and not output.exists():
+        problem = "would be read in place of the dataset of that name"
+    else:
+        return
+    raise ClaimSieveError(f"{output} {problem}. Name another file.")
 
 
 def write_text(path: Path, text: str) -> None:
