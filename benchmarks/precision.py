@@ -1,11 +1,12 @@
-"""What a lower precision does to a model's predictions and answers, against float32.
+"""What another precision does to a model's predictions and answers.
 
-python -m benchmarks.precision [--model ID] [--precision P] [--problems N]
+python -m benchmarks.precision [--model ID] [--precision P] [--against P] [--gpu-arithmetic]
 """
 
 import argparse
 import gc
 from collections.abc import Sequence
+from unittest.mock import patch
 
 import torch
 from torch import Tensor
@@ -15,6 +16,7 @@ from claimsieve.models.devices import PRECISIONS
 from claimsieve.models.interface import DEFAULT_MODEL, Sampling
 from claimsieve.models.local import LocalModel
 from claimsieve.models.prompts import ANSWER, answer_prompt
+from claimsieve.models.quantise import EmulatedLinear, quantise
 from claimsieve.text.numbers import final_number
 
 Tokens = Sequence[list[int]]
@@ -36,7 +38,7 @@ def report_predictions(exact: Sequence[Tensor], rounded: Sequence[Tensor]) -> No
     divergence = torch.cat([(p.exp() * (p - q)).sum(dim=-1) for p, q in pairs])
     agrees = torch.cat([p.argmax(dim=-1) == q.argmax(dim=-1) for p, q in pairs])
     print(f"| tokens compared | {len(agrees)} |")
-    print(f"| mean KL from float32, nats | {divergence.mean():.4f} |")
+    print(f"| mean KL, nats | {divergence.mean():.4f} |")
     print(f"| 99th percentile of KL | {divergence.quantile(0.99):.4f} |")
     print(f"| same top token | {agrees.float().mean():.1%} |")
 
@@ -47,8 +49,8 @@ def report_answers(exact: Sequence[str], rounded: Sequence[str], results: Sequen
     counts = {
         "greedy answers whose text changed": sum(map(str.__ne__, exact, rounded)),
         "whose final number changed": sum(a != b for a, b in zip(before, after, strict=True)),
-        "right in float32": sum(was for was, _ in outcomes),
-        "right at the lower precision": sum(now for _, now in outcomes),
+        "right before": sum(was for was, _ in outcomes),
+        "right after": sum(now for _, now in outcomes),
         "right turned wrong": outcomes.count((True, False)),
         "wrong turned right": outcomes.count((False, True)),
     }
@@ -60,6 +62,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--precision", choices=PRECISIONS, help="default: what suits the device")
+    parser.add_argument("--against", choices=PRECISIONS, default="float32")
+    parser.add_argument(
+        "--gpu-arithmetic", action="store_true", help="multiply integers in bfloat16, as a GPU does"
+    )
     parser.add_argument("--problems", type=int, default=16)
     parser.add_argument("--compared", type=int, default=4, help="answers compared token by token")
     parser.add_argument("--max-tokens", type=int, default=Sampling().max_tokens)
@@ -67,24 +73,27 @@ def main() -> None:
 
     greedy = Sampling(samples=0, max_tokens=options.max_tokens)
     problems = [draw_problem(1, number) for number in range(options.problems)]
-    model = LocalModel(options.model, "float32")
+    model = LocalModel(options.model, options.against)
     prompts = [model.encode_prompt(answer_prompt(ANSWER, each.question)) for each in problems]
     exact = model.decode(prompts, greedy, model.stop_tokens())
     expected = predictions(model, prompts, exact[: options.compared])
 
     # Both precisions at once may not fit in memory.
-    model = LocalModel(options.model, options.precision)
+    model = LocalModel(options.model, "bfloat16" if options.gpu_arithmetic else options.precision)
     gc.collect()
+    if options.gpu_arithmetic:
+        with patch("claimsieve.models.quantise.integer_layer", EmulatedLinear):
+            quantise(model.network, options.precision, spared=set())
     stops = model.stop_tokens()
     rounded = model.decode(prompts, greedy, stops)
-    print(f"{model.id} against float32\n\n| measure | value |\n|---|---|")
+    print(f"{model.id} against {options.against}\n\n| measure | value |\n|---|---|")
     report_predictions(expected, predictions(model, prompts, exact[: options.compared]))
     before, after = (
         model.tokenizer.batch_decode(rows, skip_special_tokens=True) for rows in (exact, rounded)
     )
     report_answers(before, after, [float(problem.result) for problem in problems])
     cut_off = [sum(row[-1] not in stops for row in rows) for rows in (exact, rounded)]
-    print(f"| cut off, in float32 and at the lower precision | {cut_off[0]} and {cut_off[1]} |")
+    print(f"| cut off, before and after | {cut_off[0]} and {cut_off[1]} |")
 
 
 if __name__ == "__main__":

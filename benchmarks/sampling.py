@@ -68,7 +68,7 @@ def loop(model: LocalModel, prompts: Sequence[list[int]], max_tokens: int, secon
 
 def speed(name: str, write: Callable[[], int]) -> float:
     # On one thread, processor time is the same measure without other programs' noise.
-    is_alone = torch.get_num_threads() == 1 and chosen_device() == "cpu"
+    is_alone = torch.get_num_threads() == 1 and chosen_device()[0] == "cpu"
     clock = time.process_time if is_alone else time.perf_counter
     start = clock()
     tokens, seconds = write(), clock() - start

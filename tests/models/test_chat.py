@@ -11,6 +11,7 @@ NO_SYSTEM = (
     "{% if messages[0].role == 'system' %}{{ raise_exception('No system role') }}{% endif %}"
 )
 SWITCH = "{% if enable_thinking is false %}<think></think>{% endif %}"
+FINAL_CHANNEL = "<|channel|>final<|message|>"
 CHAT = (Turn("system", "Be brief."), Turn("user", "Why?"))
 
 
@@ -24,6 +25,8 @@ def model(tiny_folder):
     [
         (TURNS + SWITCH, "Why?", "user:Why?;<think></think>"),
         (TURNS + "<think>", "Why?", "user:Why?;<think>\n</think>\n\n"),
+        (TURNS + "<|start|>assistant", "Why?", f"user:Why?;<|start|>assistant{FINAL_CHANNEL}"),
+        ("{{ strftime_now('%d %b %Y') }};" + TURNS, "Why?", "01 Jan 2026;user:Why?;"),
         (TURNS, CHAT, "system:Be brief.;user:Why?;"),
         (NO_SYSTEM + TURNS, CHAT, "user:Be brief.\n\nWhy?;"),
         (None, CHAT, "Be brief.\n\nWhy?\n"),

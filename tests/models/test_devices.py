@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import torch
@@ -10,7 +11,11 @@ from claimsieve.errors import ClaimSieveError, ClaimSieveWarning
 from claimsieve.models import devices
 from claimsieve.models.choice import ModelChoice
 from claimsieve.models.devices import fastest_precision
+from claimsieve.models.interface import Sampling
 from claimsieve.models.local import LocalModel
+from tests.models.simulated import simulated_card
+
+EXCHANGES = [("What is 2 + 2?", "It is 4.")]
 
 
 @pytest.fixture
@@ -61,52 +66,80 @@ def test_an_unknown_precision_is_refused():
 
 @pytest.fixture
 def gpu(cpu, monkeypatch):
-    """Torch lists a card, on which a sum fails for the given cause, or works."""
-
-    def listed(cause=None):
-        cpu("avx2")
-        monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-        monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
-
-        def ones(size, device):
-            if cause and device != "cpu":
-                raise RuntimeError(cause)
-            return torch.zeros(size)
-
-        monkeypatch.setattr(torch, "ones", ones)
-        devices._why_unusable.cache_clear()
-
-    yield listed
-    devices._why_unusable.cache_clear()
+    cpu("avx2")
+    return partial(simulated_card, monkeypatch)
 
 
-def test_a_gpu_does_not_override_a_recorded_integer_precision(gpu):
-    gpu()
-    recorded = ModelChoice.like(ModelId(name="any", precision="int7")).local()
-    assert (recorded.device, recorded.precision) == ("cpu", "int7")
-    assert LocalModel("any").device == "cuda"
+@pytest.mark.parametrize("precision", ["int8", "int7"])
+def test_a_recorded_integer_precision_runs_on_the_gpu_in_two_bytes(precision, gpu, tiny_folder):
+    on_cpu = LocalModel(tiny_folder, precision)
+    (expected,) = on_cpu.likelihoods(EXCHANGES)
+    with gpu() as card:
+        model = ModelChoice.like(on_cpu.id).local()
+        (found,) = model.likelihoods(EXCHANGES)
+    assert (model.device, model.id) == ("cuda", on_cpu.id)
+    assert card.tensors > 1  # One is the sum that tries the card.
+    assert model.network.lm_head.rows.dtype == torch.bfloat16
+    assert found.logprobs == pytest.approx(expected.logprobs, abs=0.3)
 
 
-def test_a_card_that_torch_cannot_use_is_passed_over(gpu):
-    gpu("CUDA error: no kernel image is available for execution on the device")
-    with pytest.warns(ClaimSieveWarning, match="cannot use the GPU.* no kernel image"):
+@pytest.mark.parametrize(
+    ("fault", "is_listed"),
+    [("no kernel image is available", True), ("The NVIDIA driver is too old", False)],
+)
+def test_a_card_that_cannot_be_used_is_passed_over_with_the_cause(
+    fault, is_listed, gpu, monkeypatch
+):
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    with gpu(fault=fault, is_listed=is_listed), pytest.warns(ClaimSieveWarning, match=fault):
         model = LocalModel("any")
-    assert (model.device, model.precision) == ("cpu", "int7")
+        assert (model.device, model.precision) == ("cpu", "int7")
+
+
+def test_a_model_that_does_not_fit_the_card_runs_on_the_cpu(gpu, tiny_folder):
+    with gpu(free=2e8), pytest.warns(ClaimSieveWarning, match=r"on the CPU.* 0\.2 GB free"):
+        model = LocalModel(tiny_folder)
+        assert model.likelihoods(EXCHANGES)
+    assert (model.device, model.id.precision) == ("cpu", "int7")
 
 
 @pytest.mark.parametrize(("device", "precision"), [("cpu", "int7"), ("cuda:1", "bfloat16")])
-def test_a_named_device_is_used(device, precision, gpu, monkeypatch):
-    gpu()
+def test_a_named_device_is_used(device, precision, gpu, monkeypatch, tiny_folder):
     monkeypatch.setenv("CLAIMSIEVE_DEVICE", device)
-    model = LocalModel("any")
-    assert (model.device, model.precision) == (device, precision)
+    with gpu():
+        model = LocalModel(tiny_folder)
+        assert (model.device, model.precision) == (device, precision)
+
+
+def test_attention_on_a_card_never_goes_through_cudnn(gpu, tiny_folder):
+    torch.backends.cuda.enable_cudnn_sdp(True)
+    with gpu():
+        assert LocalModel(tiny_folder).network
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
+
+
+def test_a_batch_that_runs_out_of_memory_is_halved(tiny, monkeypatch):
+    prompts, sampling = ["One", "Two?", "Three", "4", "Five."], Sampling(samples=1, max_tokens=5)
+    exchanges = [(prompt, "It is so.") for prompt in prompts]
+    written, scored = tiny.sample(prompts, sampling), tiny.likelihoods(exchanges)
+
+    def hold_two_rows(_, inputs):
+        if len(inputs[0]) > 2:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    seen = []
+    with tiny.network.get_input_embeddings().register_forward_pre_hook(hold_two_rows):
+        assert tiny.sample(prompts, sampling, seen.append) == written
+        for found, expected in zip(tiny.likelihoods(exchanges), scored, strict=True):
+            assert found.logprobs == pytest.approx(expected.logprobs, abs=1e-3)
+    assert seen[-1] == written[0][0].text
 
 
 @pytest.mark.parametrize("device", ["gpu", "cuda:99", "meta"])
 def test_a_device_that_is_not_there_is_refused(device, monkeypatch):
     monkeypatch.setenv("CLAIMSIEVE_DEVICE", device)
     with pytest.raises(ClaimSieveError, match=f"device '{device}' cannot be used"):
-        LocalModel("any")
+        assert LocalModel("any").device
 
 
 def test_the_device_flag_reaches_the_model(tmp_path, tiny_folder):

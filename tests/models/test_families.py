@@ -2,7 +2,9 @@
 
 import pytest
 import torch
+from transformers import AutoConfig, AutoModelForImageTextToText
 
+from claimsieve.errors import ClaimSieveError
 from claimsieve.models.decoding import LeanBatch, decode, decode_plainly
 from claimsieve.models.interface import Sampling
 from claimsieve.models.local import LocalModel, Shortcuts, safe_shortcuts
@@ -40,6 +42,10 @@ def next_logits(model, tokens):
 
 
 def test_sampling(model):
+    assert_writes_as_its_forward_pass(model)
+
+
+def assert_writes_as_its_forward_pass(model):
     replies = model.sample(PROMPTS, Sampling(samples=1, max_tokens=6))
     for prompt, (answer, _) in zip(PROMPTS, replies, strict=True):
         tokens, written = model.encode_prompt(prompt), []
@@ -49,10 +55,45 @@ def test_sampling(model):
 
 
 def test_openings(model):
+    assert_opens_as_its_forward_pass(model)
+
+
+def assert_opens_as_its_forward_pass(model):
     for prompt, found in zip(PROMPTS, model.openings(PROMPTS, ["yes", "no"]), strict=True):
         shares = next_logits(model, model.encode_prompt(prompt)).softmax(-1)
         expected = [sum(shares[VOCABULARY.index(c)].item() for c in cs) for cs in ("yY", "nN")]
         assert found == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("switch", [14, 20])
+def test_longrope_is_right_on_both_sides_of_its_switch(switch, tmp_path):
+    factors = {"short_factor": [1.0] * 8, "long_factor": [8.0] * 8}
+    rope = {"rope_type": "longrope", "rope_theta": 100.0, **factors}
+    network = tiny_network("phi3", rope_parameters=rope, original_max_position_embeddings=switch)
+    model = LocalModel(str(save_tiny_model(tmp_path, network)), "float32")
+    assert_writes_as_its_forward_pass(model)
+    assert_opens_as_its_forward_pass(model)
+    short, long = ("Hi", "Hello"), (PROMPTS[0], "It just is.")
+    (alone,), (together, _) = model.likelihoods([short]), model.likelihoods([short, long])
+    assert together.logprobs == pytest.approx(alone.logprobs, abs=1e-3)
+
+
+def test_a_model_that_also_reads_images_writes_text(tmp_path):
+    sight = {"hidden_size": 32, "num_hidden_layers": 1, "intermediate_size": 32}
+    config = AutoConfig.for_model(
+        "mistral3",
+        text_config=tiny_network().config.to_dict() | {"model_type": "mistral"},
+        vision_config=sight | {"num_attention_heads": 2},
+    )
+    network = AutoModelForImageTextToText.from_config(config)
+    model = LocalModel(str(save_tiny_model(tmp_path, network)), "float32")
+    assert_writes_as_its_forward_pass(model)
+
+
+def test_a_model_that_writes_no_text_is_not_taken_for_a_misspelling(tmp_path):
+    (save_tiny_model(tmp_path) / "config.json").write_text('{"model_type": "vit"}')
+    with pytest.raises(ClaimSieveError, match="is a vit model, which cannot write"):
+        LocalModel(str(tmp_path), "float32").sample(PROMPTS, Sampling())
 
 
 @pytest.mark.parametrize("integers", ["int8", "int7"])
@@ -97,6 +138,6 @@ def test_a_model_that_ignores_padding_loses_the_fast_decoder():
 def test_the_plain_decoder_writes_what_the_fast_one_does():
     network, prompts, stops = tiny_network(), [[5, 6, 7, 8], [20, 21]], set(range(1, 9))
     sampling, seen = Sampling(samples=3, max_tokens=20), []
-    rows = decode_plainly(network, prompts, sampling, stops, lambda row: seen.append(list(row)))
+    rows = decode_plainly(network, prompts, sampling, stops, lambda rows: seen.append([*rows[0]]))
     assert rows == decode(network, prompts, sampling, stops)
     assert seen[-1] == rows[0]

@@ -48,9 +48,10 @@ ODD_FAMILIES = {
 }
 
 
-def tiny_network(family="llama"):
+def tiny_network(family="llama", **more):
     torch.manual_seed(0)
-    config = AutoConfig.for_model(family, **_SHAPE, **(FAMILIES | ODD_FAMILIES)[family])
+    own = (FAMILIES | ODD_FAMILIES).get(family, {})
+    config = AutoConfig.for_model(family, **_SHAPE, **own, **more)
     return AutoModelForCausalLM.from_config(config).eval()
 
 

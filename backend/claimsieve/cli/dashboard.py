@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
+from claimsieve.cli.options import Device
 from claimsieve.store.files import PACKAGE, checkout
 
 
@@ -25,6 +26,7 @@ def dashboard(
         bool,
         Option("--writable", help="With --host-name: let every visitor upload and run models."),
     ] = False,
+    device: Device = None,
 ) -> None:
     """Open the dashboard. This is also what `claimsieve` alone does."""
     if read_only or (host_name and not writable):

@@ -1,6 +1,5 @@
 """A Hugging Face model's files: finding them, loading them, and explaining what goes wrong."""
 
-import re
 import threading
 import time
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from huggingface_hub.utils.tqdm import tqdm
 from safetensors import SafetensorError
 from transformers import (
     AutoConfig,
+    AutoModel,
     AutoTokenizer,
     PreTrainedConfig,
     PreTrainedModel,
@@ -24,15 +24,22 @@ from transformers.utils import logging
 from transformers.utils.hub import cached_file
 
 from claimsieve.data.origin import ModelId
-from claimsieve.errors import ClaimSieveError
+from claimsieve.errors import ClaimSieveError, warn
 from claimsieve.hashing import digest
 from claimsieve.models.choice import ModelChoice
-from claimsieve.models.devices import PRECISIONS, chosen_device, fastest_precision, free_bytes
-from claimsieve.models.quantise import INTEGER_PRECISIONS
+from claimsieve.models.devices import (
+    PRECISIONS,
+    chosen_device,
+    fastest_precision,
+    free_bytes,
+    is_lack_of_memory,
+)
+from claimsieve.models.quantise import INTEGER_PRECISIONS, quantise
 from claimsieve.progress import Report, silent
 
 _SECONDS_BETWEEN_REPORTS = 0.25
-_NO_MEMORY = re.compile(r"(out of|allocate|not enough) memory|bad_alloc", re.IGNORECASE)
+# What a card must hold besides the weights: an output layer, and one question with its samples.
+_ROOM_TO_WORK = 1.5e9
 _LOADING_ERRORS = (ImportError, OSError, ValueError, SafetensorError, httpx2.HTTPError)
 
 
@@ -74,10 +81,6 @@ def download_bar(name: str, status: Report) -> type | None:
     return Bar
 
 
-def _is_lack_of_memory(error: Exception) -> bool:
-    return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
-
-
 def _loading_advice(name: str, error: Exception, is_quantised: bool) -> str | None:
     """None for an error that is no fault of the model or of this machine."""
     cause = "The cause was: " + str(error).strip().partition("\n")[0]
@@ -106,6 +109,18 @@ def _loading_advice(name: str, error: Exception, is_quantised: bool) -> str | No
     return None
 
 
+def _state_type(device: str, precision: str) -> torch.dtype:
+    if precision not in INTEGER_PRECISIONS:
+        dtype: torch.dtype = getattr(torch, precision)
+        return dtype
+    # Sixteen-bit states halve the key-value cache. Sums of whole numbers would overflow float16.
+    if device == "cpu":
+        is_halved = precision == "int8" and torch.cpu.get_capabilities().get("avx512_bf16")
+    else:
+        is_halved = fastest_precision(device) == "bfloat16"
+    return torch.bfloat16 if is_halved else torch.float32
+
+
 class Checkpoint:
     """A model on this machine. Its weights load on first use, so cached work never waits for them.
 
@@ -122,11 +137,34 @@ class Checkpoint:
     ) -> None:
         self.name = name
         self.revision = revision
-        self.device = device or chosen_device(precision)
-        self.precision = precision or self._default_precision()
+        self._named_device = device
+        self._named_precision = precision
         self._status = status
-        if self.precision not in PRECISIONS:
+        if precision and precision not in PRECISIONS:
             raise ClaimSieveError(f"Precision must be one of {', '.join(PRECISIONS)}.")
+
+    @cached_property
+    def placement(self) -> tuple[str, str | None]:
+        """The device, and a sentence that says why if that is the CPU although there is a GPU."""
+        device, cause = (self._named_device, None) if self._named_device else chosen_device()
+        if device.startswith("cuda") and not self._is_quantised:
+            dtype = _state_type(device, self._named_precision or fastest_precision(device))
+            needed = self._weight_bytes(AutoModel, dtype) + _ROOM_TO_WORK
+            if needed > (free := free_bytes(device)):
+                cause = f"it needs {needed / 1e9:.1f} GB, and {device} has {free / 1e9:.1f} GB free"
+        if cause is None:
+            return device, None
+        why = f"{self.name} runs on the CPU, as {cause}."
+        warn(why)
+        return "cpu", why
+
+    @property
+    def device(self) -> str:
+        return self.placement[0]
+
+    @cached_property
+    def precision(self) -> str:
+        return self._named_precision or self._default_precision()
 
     def _default_precision(self) -> str:
         return fastest_precision(self.device)
@@ -161,15 +199,18 @@ class Checkpoint:
     def load(self, kind: Any) -> tuple[PreTrainedModel, set[str]]:
         """Load the weights into a model class of transformers, and name those that are missing."""
         self._status(f"Loading {self.name}")
-        is_quantised = bool(getattr(self.config, "quantization_config", None))
-        with self._loading(is_quantised), quiet_loading():
-            if not is_quantised:
-                self._check_memory(kind)
+        if self.device.startswith("cuda"):
+            # On recent cards it corrupts long answers: github.com/pytorch/pytorch/issues/193893.
+            torch.backends.cuda.enable_cudnn_sdp(False)
+        dtype = _state_type(self.device, self.precision)
+        if not self._is_quantised:
+            self._check_memory(kind, dtype)
+        with self._loading(self._is_quantised), quiet_loading():
             network, report = kind.from_pretrained(
                 self.name,
                 config=self.config,
                 revision=self.revision,
-                dtype=self._state_type(),
+                dtype=dtype,
                 trust_remote_code=False,
                 tqdm_class=download_bar(self.name, self._status),
                 output_loading_info=True,
@@ -177,28 +218,24 @@ class Checkpoint:
             torch.nn.Module.to(network, self.device)
         return network, set(report["missing_keys"])
 
-    def _state_type(self) -> torch.dtype:
-        is_int8_on_cpu = self.precision == "int8" and self.device == "cpu"
-        if is_int8_on_cpu and torch.cpu.get_capabilities().get("avx512_bf16"):
-            # Sixteen-bit states halve the key-value cache, which batched decoding reads in full.
-            return torch.bfloat16
-        if self.precision in INTEGER_PRECISIONS:
-            return torch.float32
-        dtype: torch.dtype = getattr(torch, self.precision)
-        return dtype
+    @property
+    def _is_quantised(self) -> bool:
+        return bool(getattr(self.config, "quantization_config", None))
 
-    def _check_memory(self, kind: Any) -> None:
-        """Refuse before any download, as the system would end the process without a word."""
-        with torch.device("meta"):
+    def _weight_bytes(self, kind: Any, dtype: torch.dtype) -> int:
+        with self._loading(), torch.device("meta"):
             if issubclass(kind, PreTrainedModel):
                 outline = kind(self.config)
             else:
                 outline = kind.from_config(self.config, trust_remote_code=False)
-        bytes_a_weight = self._state_type().itemsize
-        needed = outline.num_parameters() * bytes_a_weight
+        return int(outline.num_parameters() * dtype.itemsize)
+
+    def _check_memory(self, kind: Any, dtype: torch.dtype) -> None:
+        """Refuse before any download, as the system would end the process without a word."""
+        needed = self._weight_bytes(kind, dtype)
         free = free_bytes(self.device)
         if needed > free:
-            halving = "the precision bfloat16, which halves that, or " if bytes_a_weight > 2 else ""
+            halving = "the precision bfloat16, which halves that, or " if dtype.itemsize > 2 else ""
             raise ClaimSieveError(
                 f"{self.name!r} needs {needed / 1e9:.1f} GB to load in {self.precision}, and "
                 f"{self.device} has {free / 1e9:.1f} GB free. Choose {halving}a smaller model."
@@ -213,7 +250,7 @@ class Checkpoint:
                 raise
             except Exception as error:
                 advice = _loading_advice(self.name, error, is_quantised)
-                if advice is None or _is_lack_of_memory(error):
+                if advice is None or is_lack_of_memory(error):
                     raise
                 raise ClaimSieveError(advice) from error
 
@@ -231,23 +268,21 @@ class Checkpoint:
                 f"{self.name!r} gives NaN or infinity in {self.precision}. {advice}"
             ) from None
         except (MemoryError, OSError, RuntimeError, SafetensorError) as error:
-            if not _is_lack_of_memory(error):
+            if not is_lack_of_memory(error):
                 raise
             raise ClaimSieveError(
-                f"There is not enough memory for {self.name!r}. Choose a smaller model, a smaller "
-                "batch, fewer samples or a lower token limit, or use a model server."
+                f"There is not enough memory for {self.name!r}. Choose a smaller model, fewer "
+                "samples or a lower token limit, or use a model server."
             ) from error
 
 
 class Classifier(Checkpoint):
     """A model that reads a text and gives a verdict."""
 
-    def __init__(self, choice: ModelChoice) -> None:
+    def __init__(self, choice: ModelChoice, status: Report = silent) -> None:
         if choice.server:
             raise ClaimSieveError(f"{choice.name} is a classifier, which no chat server can run.")
-        if choice.precision in INTEGER_PRECISIONS:
-            raise ClaimSieveError(f"{choice.name} runs in one of float32, bfloat16, float16.")
-        super().__init__(choice.name, choice.precision, choice.revision)
+        super().__init__(choice.name, choice.precision, choice.revision, status=status)
 
     @cached_property
     def window(self) -> int:
@@ -261,4 +296,10 @@ class Classifier(Checkpoint):
         if missing:
             # Transformers fills the gap with random numbers.
             raise ClaimSieveError(f"{self.name} is another kind of model: it lacks {min(missing)}.")
+        if self.precision in INTEGER_PRECISIONS:
+            quantise(network, self.precision, self._spared(network))
         return network
+
+    def _spared(self, network: PreTrainedModel) -> set[torch.nn.Module]:
+        """The linear layers that an integer precision leaves exact."""
+        return set()

@@ -18,7 +18,8 @@ _TOP_K = 50
 _BLOCK = 64
 _LEAN_FAMILIES = ("llama", "mistral", "qwen2", "qwen3")
 
-OnTokens = Callable[[list[int]], None]
+# Hears, after each step, the tokens so far of the first prompt's answer and samples.
+OnTokens = Callable[[list[list[int]]], None]
 
 
 class _ReservedLayer(DynamicLayer):
@@ -208,7 +209,7 @@ def decode(
         for row, token in zip(rows.tolist(), drawn, strict=True):
             written[row].append(token)
         if on_tokens:
-            on_tokens(written[0])
+            on_tokens(written[: len(sampling.temperatures)])
         running = [token not in stops for token in drawn]
         if not any(running) or step + 1 == sampling.max_tokens:
             break
@@ -253,7 +254,7 @@ def _generated(
             if not row or row[-1] not in stops:
                 row.append(token)
         if on_tokens:
-            on_tokens(written[0])
+            on_tokens(written)
         return torch.full_like(logits, -torch.inf).scatter_(1, tokens, 0.0)
 
     ids = torch.tensor([prompt] * len(written), device=network.device)

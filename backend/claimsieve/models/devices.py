@@ -2,19 +2,24 @@
 
 import functools
 import os
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import psutil
 import torch
 
-from claimsieve.errors import ClaimSieveError, warn
+from claimsieve.errors import ClaimSieveError
 from claimsieve.models.interface import DEVICE_VARIABLE
 from claimsieve.models.quantise import INTEGER_PRECISIONS, int7_is_fast, int8_is_fast
+
+T = TypeVar("T")
 
 PRECISIONS = ("float32", "bfloat16", "float16", *INTEGER_PRECISIONS)
 # A few hundred tokens already keep a CPU busy, and more would only add padding.
 _CPU_BATCH_TOKENS = 512
 _GPU_BATCH_TOKENS = 16384
+_NO_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_alloc")
 
 
 @functools.cache
@@ -27,22 +32,21 @@ def _why_unusable(device: str) -> str | None:
     return None
 
 
-def chosen_device(precision: str | None = None) -> str:
-    """The device that the user named, or else the fastest that works at this precision."""
+def chosen_device() -> tuple[str, str | None]:
+    """The device that the user named, or else the fastest, and why a card was passed over."""
     if named := os.environ.get(DEVICE_VARIABLE):
         if cause := _why_unusable(named):
             raise ClaimSieveError(
                 f"The device {named!r} cannot be used. Name cpu, or a GPU of this machine such as "
                 f"cuda, cuda:1 or mps. The cause was: {cause:.200}"
             )
-        return named
-    if precision in INTEGER_PRECISIONS:
-        return "cpu"
-    if torch.cuda.is_available():
-        if not (cause := _why_unusable("cuda")):
-            return "cuda"
-        warn(f"This build of torch cannot use the GPU, so models run on the CPU: {cause}")
-    return "mps" if torch.backends.mps.is_available() else "cpu"
+        return named, None
+    # Torch lists no card if its driver is too old, or if this build is for the CPU alone.
+    if torch.cuda.is_available() or shutil.which("nvidia-smi"):
+        if cause := _why_unusable("cuda"):
+            return "cpu", f"torch {torch.__version__} cannot use the GPU: {cause.rstrip('.')}"
+        return "cuda", None
+    return "mps" if torch.backends.mps.is_available() else "cpu", None
 
 
 def fastest_precision(device: str) -> str:
@@ -65,6 +69,32 @@ def free_bytes(device: str) -> int:
         torch.cuda.empty_cache()
         return torch.cuda.mem_get_info(device)[0]
     return int(psutil.virtual_memory().available + psutil.swap_memory().free)
+
+
+def is_lack_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or any(each in str(error).lower() for each in _NO_MEMORY)
+
+
+def in_halves(compute: Callable[[list[int]], list[T]], places: list[int]) -> list[T]:
+    """Compute a batch. Where memory runs out, compute each of its halves in the same way."""
+    try:
+        return compute(places)
+    except Exception as error:
+        if len(places) < 2 or not is_lack_of_memory(error):
+            raise
+    # Only now is the error gone, and with it the tensors that its traceback held.
+    middle = len(places) // 2
+    return in_halves(compute, places[:middle]) + in_halves(compute, places[middle:])
+
+
+def by_length(
+    compute: Callable[[list[int]], list[T]], lengths: Sequence[int], device: str
+) -> list[T]:
+    """One result for each sequence. `compute` takes the places of a batch."""
+    found: dict[int, T] = {}
+    for places in batches_by_length(lengths, device):
+        found.update(zip(places, in_halves(compute, places), strict=True))
+    return [found[place] for place in range(len(lengths))]
 
 
 def batches_by_length(lengths: Sequence[int], device: str) -> Iterator[list[int]]:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache, PreTrainedModel
 
-from claimsieve.models.devices import batches_by_length
+from claimsieve.models.devices import by_length
 
 _LOGIT_ROWS = 128
 
@@ -101,12 +101,16 @@ def token_statistics(
         for window in _windows(position, prompt, reply, context)
     ]
     logits_of = fast_logits if is_fast else plain_logits
-    by_window: list[list[Tensor]] = [[] for _ in windows]
-    for places in batches_by_length([len(each.tokens) for each in windows], network.device.type):
+
+    def read(places: list[int]) -> list[list[Tensor]]:
         texts = [windows[place].tokens for place in places]
         counts = [windows[place].scored for place in places]
+        pieces: list[list[Tensor]] = [[] for _ in places]
         for row, logits, targets in logits_of(network, texts, counts):
-            by_window[places[row]].append(_statistics(logits, targets))
+            pieces[row].append(_statistics(logits, targets))
+        return pieces
+
+    by_window = by_length(read, [len(each.tokens) for each in windows], network.device.type)
     by_exchange = [[torch.empty(0, 3)] for _ in exchanges]
     for window, pieces in zip(windows, by_window, strict=True):
         by_exchange[window.exchange] += pieces

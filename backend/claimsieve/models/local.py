@@ -8,7 +8,14 @@ from typing import Any
 import torch
 from jinja2 import TemplateError
 from torch import Tensor
-from transformers import AutoModelForCausalLM, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 
 from claimsieve.errors import ClaimSieveError
 from claimsieve.models.checkpoint import Checkpoint
@@ -20,6 +27,7 @@ from claimsieve.models.decoding import (
     decode_plainly,
     suits_lean_step,
 )
+from claimsieve.models.devices import in_halves
 from claimsieve.models.interface import Completion, Likelihoods, OnText, Prompt, Sampling, messages
 from claimsieve.models.likelihood import (
     fast_logits,
@@ -91,6 +99,11 @@ _LONGEST_SCORING_WINDOW = 4096
 _ROOM_TO_THINK = 4096
 # Templates know the switch by either name, and ignore the other.
 _NO_THINKING: dict[str, Any] = {"enable_thinking": False, "thinking": False}
+# Some templates write today's date into the prompt, which would then differ from calibration's.
+_FIXED_DATE = (
+    "{% macro strftime_now(form) %}{{ form | replace('%Y', '2026') | replace('%B', 'January')"
+    " | replace('%b', 'Jan') | replace('%m', '01') | replace('%d', '01') }}{% endmacro %}"
+)
 
 
 def _without_system_role(turns: list[dict[str, str]]) -> list[dict[str, str]]:
@@ -106,11 +119,12 @@ def _without_system_role(turns: list[dict[str, str]]) -> list[dict[str, str]]:
 
 
 def _rendered(tokenizer: PreTrainedTokenizerBase, turns: list[dict[str, str]]) -> str:
+    settings = _NO_THINKING | {"chat_template": _FIXED_DATE + tokenizer.get_chat_template()}
     for attempt in (turns, _without_system_role(turns)):
         try:
             return str(
                 tokenizer.apply_chat_template(
-                    attempt, add_generation_prompt=True, tokenize=False, **_NO_THINKING
+                    attempt, add_generation_prompt=True, tokenize=False, **settings
                 )
             )
         except TemplateError as error:
@@ -126,6 +140,9 @@ def encode_prompt(tokenizer: PreTrainedTokenizerBase, prompt: Prompt) -> list[in
     # A template with no switch opens the model's reasoning for it.
     if text.rstrip().endswith("<think>"):
         text += "\n</think>\n\n"
+    # gpt-oss must name a channel before its first word, and would choose the one for reasoning.
+    if text.endswith("<|start|>assistant"):
+        text += "<|channel|>final<|message|>"
     return list(tokenizer.encode(text, add_special_tokens=False))
 
 
@@ -147,7 +164,15 @@ class LocalModel(Checkpoint):
 
     @cached_property
     def _loaded(self) -> tuple[PreTrainedModel, Shortcuts]:
-        network, _ = self.load(AutoModelForCausalLM)
+        if type(self.config) in MODEL_FOR_CAUSAL_LM_MAPPING:
+            network, _ = self.load(AutoModelForCausalLM)
+        elif type(self.config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+            network, _ = self.load(AutoModelForImageTextToText)
+        else:
+            raise ClaimSieveError(
+                f"{self.name!r} is a {self.config.model_type} model, which cannot write text "
+                "here. ClaimSieve never runs code that comes with a model. Choose another model."
+            )
         with self.running():
             # The fast paths are tried before quantising, whose rounding would hide a small fault.
             with weight_readers(network) as read:
@@ -167,6 +192,13 @@ class LocalModel(Checkpoint):
     @property
     def context(self) -> int:
         return int(getattr(self.network.config.get_text_config(), "max_position_embeddings", 2048))
+
+    @property
+    def _steady_context(self) -> int:
+        """Past this length LongRoPE turns every position anew, in all the rows of a batch."""
+        rope = getattr(self.config.get_text_config(), "rope_parameters", None) or {}
+        is_long = rope.get("rope_type") == "longrope"
+        return int(rope["original_max_position_embeddings"]) if is_long else self.context
 
     def encode_prompt(self, prompt: Prompt) -> list[int]:
         return encode_prompt(self.tokenizer, prompt)
@@ -200,7 +232,7 @@ class LocalModel(Checkpoint):
             statistics = token_statistics(
                 self.network,
                 list(zip(prompts, replies["input_ids"], strict=True)),
-                context=min(self.context, _LONGEST_SCORING_WINDOW),
+                context=min(self._steady_context, _LONGEST_SCORING_WINDOW),
                 is_fast=self.shortcuts.rescoring,
             )
         return [
@@ -212,8 +244,10 @@ class LocalModel(Checkpoint):
         encoded = [self.encode_prompt(prompt) for prompt in prompts]
         fitting = [each for each in encoded if len(each) <= self.context]
         groups = [self._first_tokens(word) for word in words]
+        is_steady = all(len(each) <= self._steady_context for each in fitting)
         with self.running():
-            found = iter(opening_chances(self.network, fitting, groups, self.shortcuts.openings))
+            is_fast = self.shortcuts.openings and is_steady
+            found = iter(opening_chances(self.network, fitting, groups, is_fast))
         return [
             next(found) if len(each) <= self.context else [0.0] * len(words) for each in encoded
         ]
@@ -226,11 +260,19 @@ class LocalModel(Checkpoint):
         on_tokens: OnTokens | None = None,
     ) -> list[list[int]]:
         """Tokens for each (prompt, temperature), by the fastest path that this model allows."""
+        network, shortcuts = self._loaded
+
+        def write(places: list[int]) -> list[list[int]]:
+            batch = [prompts[place] for place in places]
+            watch = on_tokens if places[0] == 0 else None
+            is_steady = max(map(len, batch)) + sampling.max_tokens <= self._steady_context
+            if not (shortcuts.decoding and is_steady):
+                return decode_plainly(network, batch, sampling, stops, watch)
+            kind = LeanBatch if shortcuts.lean_step else Batch
+            return decode(network, batch, sampling, stops, watch, kind)
+
         with self.running():
-            if not self.shortcuts.decoding:
-                return decode_plainly(self.network, prompts, sampling, stops, on_tokens)
-            kind = LeanBatch if self.shortcuts.lean_step else Batch
-            return decode(self.network, prompts, sampling, stops, on_tokens, kind)
+            return in_halves(write, list(range(len(prompts))))
 
     def _first_tokens(self, word: str) -> list[int]:
         cases = (word.lower(), word.title(), word.upper())
@@ -245,7 +287,7 @@ class LocalModel(Checkpoint):
         stops = self.stop_tokens()
         copies = len(sampling.temperatures)
         limit = min(sampling.max_tokens + room, self.context - max(map(len, prompts)))
-        watch = (lambda row: on_text(reply_text(self.tokenizer, row)[0])) if on_text else None
+        watch = partial(self._tell, on_text, stops, limit) if on_text else None
         rows = self.decode(prompts, replace(sampling, max_tokens=limit), stops, watch)
         replies = []
         for number, prompt in enumerate(prompts):
@@ -265,6 +307,14 @@ class LocalModel(Checkpoint):
                 (completions,) = self._write([prompt], sampling, shown, _ROOM_TO_THINK)
             replies.append(completions)
         return replies
+
+    def _tell(self, on_text: OnText, stops: set[int], limit: int, rows: list[list[int]]) -> None:
+        """Pass on the answer so far, and say how far its samples have come."""
+        answer, *samples = rows
+        on_text(reply_text(self.tokenizer, answer)[0])
+        finished = sum(row[-1] in stops for row in samples)
+        count = f"Samples finished: {finished} of {len(samples)}. " if samples else ""
+        self._status(f"Writing on {self.device}. {count}Tokens", max(map(len, rows)), limit)
 
     def _too_long(self, prompt: list[int], sampling: Sampling) -> list[Completion]:
         why = (

@@ -37,9 +37,15 @@ def int7_is_fast() -> bool:
     return True
 
 
+@functools.cache
+def _rotation_on(device: torch.device) -> Tensor:
+    """Copied once, as each copy to a GPU waits for all its earlier work."""
+    return _ROTATION.to(device)
+
+
 def _rotated_rows(matrix: Tensor) -> tuple[Tensor, Tensor]:
     """Rows turned and scaled to ±127, with one scale a row so that no row affects another."""
-    blocks = matrix.float().reshape(-1, _BLOCK) @ _ROTATION.to(matrix.device)
+    blocks = matrix.float().reshape(-1, _BLOCK) @ _rotation_on(matrix.device)
     rows = blocks.reshape(-1, matrix.shape[-1])
     scales = rows.abs().amax(dim=1, keepdim=True).clamp_min_(1e-12).div_(127)
     return rows.div_(scales), scales
@@ -126,16 +132,18 @@ class Int7Linear(IntegerLinear):
 
 
 class EmulatedLinear(IntegerLinear):
-    """The same whole numbers, multiplied as floats, where the processor has no integer kernel."""
+    """The same whole numbers, multiplied as floats: on a GPU, or a CPU that lacks the kernel."""
 
     def __init__(self, linear: nn.Linear, precision: str) -> None:
         super().__init__(linear)
         rounded = _eight_bit_weights if precision == "int8" else paired_weights
         rows, self.scales = rounded(linear.weight.detach())
-        self.rows = rows.float()
+        # bfloat16 holds each of them exactly.
+        self.rows = rows.to(linear.weight.dtype)
 
     def multiply(self, rows: Tensor) -> Tensor:
-        return nn.functional.linear(rows.add(0.5).floor_(), self.rows).mul_(self.scales)
+        whole = rows.add(0.5).floor_().to(self.rows.dtype)
+        return nn.functional.linear(whole, self.rows) * self.scales
 
 
 def integer_layer(linear: nn.Linear, precision: str) -> IntegerLinear:

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from claimsieve.arrays import Floats
-from claimsieve.models.devices import chosen_device
 from claimsieve.scorers.auto import adapt
 from claimsieve.scorers.classifiers import at_risk, untrained, with_trees
 from claimsieve.scorers.dcf.loss import ConformalLoss
@@ -147,15 +146,11 @@ def descend(
         yield loss.item(), correction
 
 
-def _training_device() -> str:
-    """Apple's GPUs lack the double precision that training uses."""
-    device = chosen_device()
-    return device if device.startswith("cuda") else "cpu"
+def fit_relaxed(examples: Examples, setup: Setup, device: str = "cpu") -> LearnedScorer:
+    """The correction that validates best is added to a start that is fitted to all the examples.
 
-
-def fit_relaxed(examples: Examples, setup: Setup, device: str | None = None) -> LearnedScorer:
-    """The correction that validates best is added to a start that is fitted to all the examples."""
-    device = device or _training_device()
+    It has a few hundred parameters, which do not repay a CUDA context in each worker process.
+    """
     spec = setup.spec
     fit_start = partial(adapt, untrained(examples, usual_reach(setup)), setup)
     best = final = fit_start(examples)
