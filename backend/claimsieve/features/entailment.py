@@ -49,6 +49,7 @@ class Entailment(ModelAnnotator):
     needs = ("context",)
     descriptions = DESCRIPTIONS
     weights = WEIGHTS
+    purpose = "Checks each claim against its context."
     default_model = "cross-encoder/nli-deberta-v3-xsmall"
 
     @cached_property

@@ -286,6 +286,10 @@ class ModelAnnotator(StoredAnnotator):
     """Too slow to run at each use, so its features are stored on the claims, with a stamp."""
 
     default_model: str
+    # The megabytes that each of its usual models takes to download.
+    model_sizes: ClassVar[Mapping[str, int]] = {}
+    # One line for someone who chooses among them.
+    purpose: ClassVar[str] = ""
     # Whether its model may be on an OpenAI-compatible server.
     takes_server: ClassVar[bool] = False
     # Whether `fit` runs it unasked, on answers that have what it needs.
@@ -310,12 +314,23 @@ class ModelAnnotator(StoredAnnotator):
             return cls(ModelChoice.like(model))
         return cls(ModelChoice(model.name, server)) if server else None
 
+    @classmethod
+    def default_for(cls, answers: Sequence[Answer]) -> str:
+        """Name the model that suits these answers. It reads no label."""
+        return cls.default_model
+
+    @property
+    def named_model(self) -> str:
+        """Its model's name, and its size if that is known."""
+        size = self.model_sizes.get(self.choice.name)
+        return f"{self.choice.name} ({size} MB)" if size else self.choice.name
+
     def as_used_on(self, answers: Sequence[Answer]) -> Self:
-        """Return one with the model that has read some of these answers, if any has."""
+        """Return one with the model that has read some of these answers, or else that suits them."""
         stamps = (stamp_of(answer, self.name) for answer in answers)
         models = (s.model for s in stamps if s and s.model and s.version == self.version)
         model = next(models, None)
-        return (model and self.like(model)) or type(self)()
+        return (model and self.like(model)) or type(self)(ModelChoice(self.default_for(answers)))
 
     def reading_hash(self, answer: Answer) -> str:
         """Hash all that it reads of an answer."""

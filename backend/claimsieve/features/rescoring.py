@@ -87,6 +87,7 @@ def rescoring_rows(
 
 class Rescoring(LanguageModelAnnotator):
     name = "rescoring"
+    purpose = "Measures a language model's surprise at each claim."
     is_known_by_names = True
     descriptions = DESCRIPTIONS
 
