@@ -270,14 +270,14 @@ def read_quantity(value: str) -> Quantity | None:
         if large and small and (converted := value_in(large, small)):
             return small._replace(value=converted + small.value)
     match = _match(value)
-    if not match or not (found := quantity_at(match)):
+    if not match or not (found := _quantity_at(match)):
         return None
     quantity, end = found
     nouns = re.findall(r"[^\W\d]{2,}", match.string[end:].lower())
     return quantity._replace(nouns=frozenset(noun.removesuffix("s") for noun in nouns))
 
 
-def quantity_at(match: re.Match[str]) -> tuple[Quantity, int] | None:
+def _quantity_at(match: re.Match[str]) -> tuple[Quantity, int] | None:
     """Read a match of `QUANTITY` with the currency and the unit around it. Say where they end."""
     try:
         (amount, *_), places = exact_values(match["number"])

@@ -158,7 +158,6 @@ OPERATIONS: dict[str, Callable[..., Fraction]] = {
     **_ARITHMETIC,
     "^": _power,
     "negative": operator.neg,
-    "%": lambda number: number / 100,
     "√": lambda number: _power(number, Fraction(1, 2)),
     "!": lambda number: Fraction(math.factorial(_count(number))),
     "choose": lambda n, k: Fraction(math.comb(_count(n), _count(k))),

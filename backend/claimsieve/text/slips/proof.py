@@ -33,7 +33,7 @@ _NOT_ASSERTED = re.compile(
 
 
 class Surroundings(NamedTuple):
-    """The question, and the answer's text on either side of a calculation, without markup."""
+    """The question, and the answer's text on either side of a calculation."""
 
     question: str
     before: str
@@ -50,7 +50,7 @@ def _sentence_before(around: Surroundings) -> str:
 
 
 def _is_plain(number: Number) -> bool:
-    """Not a percentage, a mixed number, or one whose point or comma may be the other."""
+    """It has no percent sign or word of scale, and its points and commas mean one thing."""
     is_scaled = any(measure.kind == "scale" for measure, _ in measures(number.units))
     # Scripts without capitals often have no spaces either, so their "word" may be a whole clause.
     if is_scaled or any(word.isalpha() and word.lower() == word.upper() for word in number.units):
@@ -62,6 +62,9 @@ def _is_plain(number: Number) -> bool:
 def _is_plain_arithmetic(working: Side, result: Side, written: str) -> bool:
     """The four operations on plain numbers give one number, and no unit changes on the way."""
     if working.is_bare or not result.is_bare or len(result.numbers) != 1:
+        return False
+    # An aside in brackets is passed over, so it must hold no number: "$20 (for 3 people)".
+    if len(numbers(written)) != len(working.numbers):
         return False
     if not working.operations <= _FOUR_OPERATIONS or ("variable", "π") in working.items:
         return False
@@ -87,9 +90,8 @@ def _stands_free(working: Side, result: Number, around: Surroundings) -> bool:
     if not (around.after.lstrip(" $").startswith("\\]") or ending[:2].strip() in ("", ".")):
         return False
     clause = _since_last(around.before, _CLAUSE_ENDS).strip(_FRAME + "-*#>")
-    if clause and (numbers(clause) or not clause[-1].isalpha()):
-        return False
-    if clause.rpartition(" ")[2].lower() in _JOINING:
+    words = clause.lower().replace("'", "").split()
+    if words and (words[-1] in _JOINING or not all(map(str.isalpha, words))):
         return False
     if not any(map(str.isalpha, _sentence_before(around))):
         return True

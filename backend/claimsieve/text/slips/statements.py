@@ -31,7 +31,7 @@ _MOST_UNIT_WORDS = 5
 _JUNK = ("junk", "")
 _CLOSE = ("close", ")")
 _AMOUNTS = ("number", "mixed", "currency")
-_OPERANDS = (*_AMOUNTS, "open", "function", "choose", "pi")
+_OPERANDS = (*_AMOUNTS, "open", "function", "pi")
 
 
 @dataclass(slots=True, eq=False)
@@ -158,16 +158,12 @@ class _Reader:
             token = token._replace(start=before.start)
         self.add(token, number)
 
-    def choose(self, token: Token) -> None:
-        counts = token.text.strip("C()").replace(" ", "").split(",")
-        self.add(token, ("function", "choose"), *map(read_number, counts))
-
     def percent(self, token: Token) -> None:
         if self.items and isinstance(last := self.items[-1], Number):
             last.percent = True
             self.add(token)
-        elif self.items:
-            self.add(token, ("postfix", "%"))
+        else:
+            self.junk(token)
 
     def operator(self, token: Token) -> None:
         sign = _SIGNS.get(token.text, token.text)
@@ -252,9 +248,8 @@ class _Reader:
                 return True
         # In "5m" the letter may be a variable, and in "5 m" it is a unit.
         follows_number = bool(self.items) and isinstance(self.items[-1], Number)
-        return (
-            follows_number and is_measure(letter) and (self.is_spaced(token) or self.unit_words > 0)
-        )
+        stands_apart = self.is_spaced(token) or self.unit_words > 0
+        return follows_number and stands_apart and is_measure(letter)
 
     def variable(self, token: Token) -> None:
         name = token.text
@@ -296,9 +291,6 @@ class _Reader:
             aside = False
         self.opened.append((len(self.items), token.end, self.sides[-1].end if aside else 0))
         self.add(token, ("open", "("))
-        after = self.tokens[self.at + 1]
-        if "," in self.ahead.text and after.kind == "close" and token.text != "{":
-            self.junk(token)  # A pair, as in "(3,4)".
 
     def close(self, token: Token) -> None:
         if self.opened:
@@ -311,7 +303,7 @@ class _Reader:
 
 
 _HANDLERS = {
-    **{kind: getattr(_Reader, kind) for kind in ("number", "choose", "percent", "relation")},
+    **{kind: getattr(_Reader, kind) for kind in ("number", "percent", "relation")},
     **{kind: getattr(_Reader, kind) for kind in ("operator", "power", "function", "word")},
     **{kind: getattr(_Reader, kind) for kind in ("open", "close", "line")},
     "stop": _Reader.stop,
