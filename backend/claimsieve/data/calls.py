@@ -65,8 +65,24 @@ _SETTINGS_WITHIN = {
     *("attributes", "llm", "inputs"),
 }
 # To send one of these is the same as to send nothing.
-_NEUTRAL = {"top_p": 1, "frequency_penalty": 0, "presence_penalty": 0, "repetition_penalty": 1}
-_NEUTRAL |= dict.fromkeys(_OFF_AT_ZERO, 0)
+_NEUTRAL = {
+    **dict.fromkeys(("top_p", "repetition_penalty", "best_of"), 1),
+    **dict.fromkeys(("frequency_penalty", "presence_penalty", *_OFF_AT_ZERO), 0),
+    "truncation": "disabled",
+}
+# The fields of a request that hold its text, or that leave the model's way of writing as it is.
+_NO_SETTINGS = {
+    *(*_ASKED, *_CONTEXT_KEYS, "system", "instructions", "system_instruction", "claimsieve"),
+    *("model", "n", "seed", "stream", "stream_options", "logprobs", "top_logprobs", "include"),
+    *("tools", "tool_choice", "parallel_tool_calls", "functions", "function_call", "modalities"),
+    *("response_format", "format", "echo", "prediction", "previous_response_id", "background"),
+    *("store", "metadata", "user", "safety_identifier", "service_tier", "storage_routing", "usage"),
+    *("prompt_cache_key", "prompt_cache_options", "prompt_cache_retention", "cache_prompt"),
+    *("summary", "generate_summary", "exclude", "keep_alive", "anthropic_version", "session_id"),
+    *("id", "timestamp", "timeout", "extra_headers", "headers", "api_key", "api_base", "base_url"),
+}
+# The key of `Generation.request` that names all the other fields. Their values may hold any text.
+UNKNOWN = "unknown"
 
 
 class Reply(NamedTuple):
@@ -139,7 +155,29 @@ def settings_of(request: Any) -> dict[str, JsonValue]:
     >>> settings_of({"max_output_tokens": 90, "reasoning": {"effort": "low"}, "top_p": 1, "n": 2})
     {'max_tokens': 90, 'reasoning_effort': 'low'}
     """
-    settings: dict[str, Any] = {}
+    return {name: value for name, value in _fields(request) if _is_setting(name, value)}
+
+
+def request_settings(request: dict[str, Any]) -> dict[str, JsonValue]:
+    """Give the settings of a whole request, and under `UNKNOWN` the names of its other fields.
+
+    >>> request_settings({"model": "m", "top_k": 5, "reasoning": {"max_tokens": 900}})
+    {'top_k': 5, 'unknown': ['reasoning.max_tokens']}
+    """
+    unknown = {
+        name
+        for name, value in _fields(request)
+        if not _is_setting(name, value) and name.rpartition(".")[2] not in _NO_SETTINGS
+    }
+    return settings_of(request) | ({UNKNOWN: [*sorted(unknown)]} if unknown else {})
+
+
+def _is_setting(name: str, value: object) -> bool:
+    return name in SETTINGS and isinstance(value, SETTINGS[name])
+
+
+def _fields(request: Any) -> Iterator[tuple[str, Any]]:
+    """Yield each field that is set, at any depth, with a setting under its usual name."""
     request = body_of(request)
     for key, value in request.items() if isinstance(request, dict) else ():
         name = _OTHER_NAMES.get(folded(key), folded(key))
@@ -147,14 +185,15 @@ def settings_of(request: Any) -> dict[str, JsonValue]:
             with suppress(ClaimSieveError):
                 number = read_number(value, decimal_mark([value]))
                 value = int(number) if number.is_integer() else number
-        is_unset = value in ("", [], {}) or (isinstance(value, float) and not isfinite(value))
-        if name in _SETTINGS_WITHIN:
-            settings |= settings_of(value)
-        elif is_unset or value == _NEUTRAL.get(name):
-            continue
-        elif name in SETTINGS and isinstance(value, SETTINGS[name]):
-            settings[name] = [value] if name == "stop" and isinstance(value, str) else value
-    return settings
+        is_blank = value in ("", [], {}) or (isinstance(value, float) and not isfinite(value))
+        if name in _SETTINGS_WITHIN and isinstance(value, dict):
+            for inner, item in _fields(value):
+                # Within `reasoning`, a limit is on the thinking and not on the answer.
+                is_apart = name == "reasoning" and inner != "reasoning_effort"
+                yield f"reasoning.{inner}" if is_apart else inner, item
+        # An empty object may switch a thing on, as `web_search_options` does.
+        elif value not in (None, _NEUTRAL.get(name)) and not (is_blank and name in SETTINGS):
+            yield name, [value] if name == "stop" and isinstance(value, str) else value
 
 
 def is_cut_off(reply: object) -> bool:

@@ -1,7 +1,6 @@
 """Where a model server is, and the key that opens it."""
 
 import os
-import re
 from urllib.parse import urlsplit
 
 from claimsieve.errors import ClaimSieveError
@@ -21,7 +20,7 @@ def checked_address(url: str) -> str:
         is_usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         is_usable = False
-    if not is_usable or re.search(r"[\x00-\x20]", url.strip()):
+    if not is_usable or any(character <= " " for character in url.strip()):
         raise ClaimSieveError("The server's address must look like http://localhost:8000/v1.")
     if "@" in url or parts.query or parts.fragment:
         raise ClaimSieveError(

@@ -10,20 +10,31 @@ import openai
 from pydantic import ValidationError
 from pydantic_core import from_json
 
+from claimsieve.data.calls import messages_of
+from claimsieve.data.chats import content_text, speaker
 from claimsieve.errors import ClaimSieveError
 from claimsieve.models.address import api_key, withheld_headers
 from claimsieve.models.replies import BROKEN_OFF, Fields, Outcome, Reply, outcome_of, shortened
 
 CHAT = "/chat/completions"
+# A stream counts its tokens only when asked to, and only that count shows a cut prompt.
+COUNTING: Fields = {"stream_options": {"include_usage": True}}
 MOST_REPLY_BYTES = 256_000_000
 _CONNECT_SECONDS = 10
 # The words of OpenAI and vLLM, llama.cpp, Anthropic, Gemini and LiteLLM.
-_OVERFLOW = re.compile(
-    r"context.length|context.size|context.?window|maximum model length|prompt is too long"
-    r"|exceeds the maximum number of tokens",
-    re.IGNORECASE,
+_OVERFLOW = (
+    *("context length", "context size", "context window", "contextwindow"),
+    *("maximum model length", "prompt is too long", "exceeds the maximum number of tokens"),
 )
-_FLAGGED = re.compile(r"content_filter|content_policy|invalid_prompt|flagged")
+_FLAGGED = ("content_filter", "content_policy", "invalid_prompt", "flagged")
+# No server's context is shorter than this.
+LEAST_CONTEXT_TOKENS = 1024
+# Ollama cuts a prompt to its context, to one token less, or to half of it and two.
+_OLLAMA_CUTS = {2**power + offset for power in range(11, 21) for offset in (-1, 0, 2)}
+CUT_PROMPT = (
+    "It cut the prompt to its context length, and so its model read only a part. For Ollama, "
+    "raise OLLAMA_CONTEXT_LENGTH."
+)
 
 Failure = Literal["unreachable", "broke_off", "unreadable", "silent", "status"]
 OnReply = Callable[[Reply], None]
@@ -54,12 +65,13 @@ class ServerError(ClaimSieveError):
     @property
     def is_overflow(self) -> bool:
         """Whether the prompt and its token limit do not fit the model's context."""
-        return self.status != 429 and bool(_OVERFLOW.search(self._said))
+        said = self._said.lower().replace("_", " ").replace("-", " ")
+        return self.status != 429 and any(words in said for words in _OVERFLOW)
 
     @property
     def is_about_prompt(self) -> bool:
-        is_flagged = self.status in (400, 403, 422) and bool(_FLAGGED.search(self._said))
-        return is_flagged or self.is_overflow
+        is_flagged = any(word in self._said for word in _FLAGGED)
+        return (is_flagged and self.status in (400, 403, 422)) or self.is_overflow
 
 
 def _parsed(data: str | bytes) -> Fields:
@@ -83,7 +95,7 @@ def status_within(said: Fields) -> int | None:
     code = str(error.get("code")) if isinstance(error, dict) else ""
     if code == "rate_limit_exceeded":
         return 429
-    return int(code) if re.fullmatch(r"[45]\d\d", code) else 502
+    return int(code) if code in map(str, range(400, 600)) else 502
 
 
 def is_event_stream(response: httpx2.Response) -> bool:
@@ -137,6 +149,10 @@ class Client:
         on_retry: Callable[[openai.RetryEvent], None] | None = None,
     ) -> None:
         self.url = url
+        self._http = _Http(
+            limits=httpx2.Limits(max_keepalive_connections=64),
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+        )
         withheld: Fields = dict.fromkeys(withheld_headers(url), openai.omit)
         self._library = openai.AsyncOpenAI(
             base_url=url,
@@ -145,11 +161,15 @@ class Client:
             max_retries=retries,
             on_retry=on_retry,
             timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
-            http_client=_Http(limits=httpx2.Limits(max_keepalive_connections=64)),
+            http_client=self._http,
         )
 
     async def close(self) -> None:
         await self._library.close()
+
+    async def relay(self, request: httpx2.Request) -> httpx2.Response:
+        """Send a request as it is, and leave its reply unread, whatever its status."""
+        return await httpx2.AsyncClient.send(self._http, request, stream=True)
 
     async def open(
         self, route: str, fields: Fields | None, headers: Mapping[str, str] | None = None
@@ -181,12 +201,36 @@ async def _events(response: httpx2.Response) -> AsyncIterator[Fields]:
             yield said
 
 
+def prompt_text(sent: Fields) -> str:
+    """Give the text that a model must read. A template may shorten its own earlier turns."""
+    texts: list[str] = []
+    for item in messages_of(sent) if any(map(sent.get, ("messages", "input", "prompt"))) else ():
+        if not isinstance(item, dict) or item.get("type") == "compaction":
+            texts.clear()  # It stands for all that came before.
+        elif speaker(item) != "assistant":
+            texts.append(content_text(item.get("output") or item))
+    return "\n".join(texts)
+
+
+def _was_cut(sent: Fields, outcome: Outcome) -> bool:
+    """Whether the server dropped a part of the prompt, as Ollama does without a word."""
+    if sent.get("truncation") == "auto":  # The client asked for that.
+        return False
+    read = outcome.tokens("prompt_tokens", "input_tokens")
+    if outcome.is_by_ollama and read in _OLLAMA_CUTS:
+        return True
+    # Each word takes a token at least. Other servers' small counts may only be placeholders.
+    is_telling = read >= (1 if outcome.is_by_ollama else LEAST_CONTEXT_TOKENS)
+    return is_telling and read < len(prompt_text(sent).split())
+
+
 async def read_outcome(
     response: httpx2.Response,
+    sent: Fields,
     on_reply: OnReply = lambda _: None,
     read: Callable[[Fields], Reply] = Reply.model_validate,
 ) -> Outcome:
-    """Read a reply to its end, streamed or whole. `on_reply` gets each event as it comes."""
+    """Read the reply to the fields `sent`, streamed or whole. `on_reply` gets each event."""
     is_stream = is_event_stream(response)
     replies: list[Reply] = []
     async with aclosing(response):
@@ -200,6 +244,9 @@ async def read_outcome(
                     piece.message = None
             replies.append(reply)
             on_reply(reply)
-    if outcome := outcome_of(replies, is_stream):
-        return outcome
-    raise ServerError("broke_off" if is_stream else "unreadable")
+    outcome = outcome_of(replies, is_stream)
+    if outcome is None:
+        raise ServerError("broke_off" if is_stream else "unreadable")
+    if _was_cut(sent, outcome):
+        raise ServerError("status", 400, CUT_PROMPT)
+    return outcome

@@ -73,6 +73,7 @@ class Terms:
     limit_field: str = "max_tokens"
     refused: set[str] = field(default_factory=set)
     needs_room: bool = False
+    ignores_newer_limit: bool = False
     # Some chat templates write the opening tag, so that a reply starts inside its reasoning.
     starts_in_reasoning: bool | None = None
     _shared_trial: asyncio.Task[Outcome | None] | None = None
@@ -96,7 +97,7 @@ class Terms:
                 break
             self.needs_room = True
         settings = {name: sent[name] for name in _RECORDED if name in sent}
-        completions = [replace(self._completion(c), request=settings) for c in outcome.choices]
+        completions = [replace(self.completion(c), request=settings) for c in outcome.choices]
         return Answered(outcome, completions)
 
     async def replies(self, send: Send, request: Request, count: int) -> list[Completion]:
@@ -154,13 +155,15 @@ class Terms:
         telling = [c for c in outcome.choices if c.finish_reason == "stop" or c.shows_reasoning]
         cut_off = [c.text for c in outcome.choices if c.finish_reason == "length" and c.text]
         if not telling and cut_off and self.starts_in_reasoning is None:
-            if self._shared_trial is None or self._shared_trial.cancelled():
+            shared = self._shared_trial
+            # Each batch of a judge has an event loop of its own.
+            if not shared or shared.cancelled() or shared.get_loop() != asyncio.get_running_loop():
                 # The limit that a client of the proxy set would cut the trial off too.
                 fields = {k: v for k, v in request.fields.items() if k not in _LIMIT_FIELDS}
                 roomy = Request(fields, request.optional, request.max_tokens or _LEAST_ROOM)
                 asking = self._trial(send, roomy, _ROOMS_TO_THINK[0])
-                self._shared_trial = asyncio.create_task(asking)
-            if trial := await asyncio.shield(self._shared_trial):
+                shared = self._shared_trial = asyncio.create_task(asking)
+            if trial := await asyncio.shield(shared):
                 self.starts_in_reasoning = starts_in_reasoning(trial.choices[0].text)
             else:
                 self._shared_trial = None  # The next reply that is cut off asks again.
@@ -174,7 +177,8 @@ class Terms:
             has_reasoned or not self.answer_in(choice.text)
         )
 
-    def _completion(self, choice: Choice) -> Completion:
+    def completion(self, choice: Choice) -> Completion:
+        """Give a choice without its reasoning."""
         if choice.finish_reason == "length" and not self.answer_in(choice.text).strip():
             return Completion.refused("it never stopped thinking")
         return choice.completion
@@ -202,6 +206,8 @@ class Terms:
             named = dict(sent)
             if request.max_tokens:
                 named[self.limit_field] = named.pop("max_tokens")
+            if self.ignores_newer_limit and "max_completion_tokens" in named:
+                named["max_tokens"] = named.pop("max_completion_tokens")
             if named.get("logprobs") is True:
                 named["top_logprobs"] = LISTED_ALTERNATIVES
             try:
@@ -217,10 +223,19 @@ class Terms:
                 if error.param == suspect or error.status not in _REFUSALS:
                     proven.add(suspect)
                 continue
+            if _overran(named.get("max_completion_tokens"), outcome):
+                self.ignores_newer_limit = True
+                continue
             self.refused.update(proven, dropped[-1:])
             if self.refused.issuperset(dropped):
                 return outcome, sent
             dropped = []
+
+
+def _overran(limit: object, outcome: Outcome) -> bool:
+    """Ollama takes `max_completion_tokens` without complaint, and ignores it."""
+    written = outcome.tokens("completion_tokens")
+    return outcome.is_by_ollama and isinstance(limit, int) and written > limit
 
 
 def _wants_newer_limit(error: ServerError) -> bool:

@@ -103,7 +103,9 @@ class Reply(BaseModel):
     """A whole reply, or one event of a stream."""
 
     choices: list[Piece] | None = None
+    id: Any = None
     model: Any = None
+    system_fingerprint: Any = None
     usage: Any = None
 
     @property
@@ -211,6 +213,12 @@ class Outcome:
     choices: list[Choice]
     model: str | None
     usage: Fields
+    id: str | None = None
+    is_by_ollama: bool = False
+
+    def tokens(self, *names: str) -> int:
+        """Give the first of these counts that `usage` holds, or 0."""
+        return next((n for n in map(self.usage.get, names) if isinstance(n, int)), 0)
 
     @property
     def counts_reasoning(self) -> bool:
@@ -234,7 +242,9 @@ def outcome_of(replies: Sequence[Reply], is_stream: bool) -> Outcome | None:
         if choice.finish_reason not in BROKEN_OFF
         and (choice.finish_reason or choice.pieces[0].message)
     ]
-    return Outcome(whole, model, usage) if whole else None
+    id = next((reply.id for reply in replies if isinstance(reply.id, str) and reply.id), None)
+    is_by_ollama = any(reply.system_fingerprint == "fp_ollama" for reply in replies)
+    return Outcome(whole, model, usage, id, is_by_ollama) if whole else None
 
 
 def shortened(said: str) -> str:

@@ -14,7 +14,16 @@ from claimsieve.data.origin import ModelId
 from claimsieve.errors import ClaimSieveError, warn
 from claimsieve.hashing import digest
 from claimsieve.models.address import checked_address
-from claimsieve.models.client import CHAT, Client, ServerError, read_outcome
+from claimsieve.models.client import (
+    CHAT,
+    COUNTING,
+    CUT_PROMPT,
+    LEAST_CONTEXT_TOKENS,
+    Client,
+    ServerError,
+    prompt_text,
+    read_outcome,
+)
 from claimsieve.models.interface import (
     NO_THINKING,
     Completion,
@@ -26,11 +35,12 @@ from claimsieve.models.interface import (
 )
 from claimsieve.models.negotiation import SEEDS, Request, Send, Terms, together
 from claimsieve.models.replies import Fields, Outcome, Reply
-from claimsieve.progress import Report, silent
+from claimsieve.progress import Report, pause, silent
 
 TIMEOUT_VARIABLE = "CLAIMSIEVE_SERVER_PATIENCE"
 _DEFAULT_TIMEOUT = 110.0
 _SILENT_TRIES = 2
+_PAUSE_SECONDS = 0.01
 _LONGEST_CHANCE_REPEAT = 150
 
 
@@ -78,6 +88,8 @@ class ServerModel:
             replies = self._on_own_thread(prompts, sampling, on_text)
         except ServerError as error:
             raise ClaimSieveError(f"{self.url} {self._advice(error)}") from None
+        if any(CUT_PROMPT in (row[0].refusal or "") for row in replies):
+            warn(f"A reply from {self.url} is not used. {CUT_PROMPT}")
         if on_text and replies[0][0].text:
             on_text(replies[0][0].text)
         if took_temperature and "temperature" in self._terms.refused:
@@ -121,7 +133,7 @@ class ServerModel:
         with start_blocking_portal() as portal:
             work = portal.start_task_soon(ask_all)
             work.add_done_callback(lambda _: calls.put(None))
-            while call := calls.get():
+            while call := _next_call(calls):
                 call()
             return work.result()
 
@@ -199,10 +211,10 @@ class _Batch:
         causes = {None: "a failed connection", 429: "a rate limit"}
         cause = causes.get(retry.status_code, f"a fault ({retry.status_code})")
         self._waiting(f"try {retry.next_attempt}, after {cause}")
-        self._heard(pause=retry.planned_delay)
+        self._heard(delay=retry.planned_delay)
 
-    def _heard(self, pause: float = 0) -> None:
-        self._quiet_since = max(self._quiet_since, time.monotonic() + pause)
+    def _heard(self, delay: float = 0) -> None:
+        self._quiet_since = max(self._quiet_since, time.monotonic() + delay)
 
     async def send(self, fields: Fields, on_text: OnText | None = None) -> Outcome:
         """Stream where that is of use. A stream that fails gives way to a plain request."""
@@ -212,14 +224,14 @@ class _Batch:
             while True:
                 streams = may_stream and (on_text is not None or self._model.is_slow)
                 note = "try 2, after no reply" if silences else "try 1"
-                reading = self._read(fields | {"stream": True} if streams else fields, on_text)
+                reading = self._read(_streamed(fields) if streams else fields, on_text)
                 try:
                     outcome = await self._unless_silent(asyncio.create_task(reading), note)
                 except ServerError as error:
                     if error.kind == "silent":
                         self._model.is_slow = True
                         silences += 1
-                    elif streams:
+                    elif streams and not error.is_about_prompt:
                         may_stream = False
                     else:
                         raise
@@ -241,7 +253,7 @@ class _Batch:
             if on_text and text:
                 on_text(text)
 
-        return await read_outcome(await self.client.open(CHAT, fields), hear)
+        return await read_outcome(await self.client.open(CHAT, fields), fields, hear)
 
     async def _unless_silent(self, reading: asyncio.Task[Outcome], note: str) -> Outcome:
         began = time.monotonic()
@@ -258,6 +270,20 @@ class _Batch:
             return reading.result()
         finally:
             reading.cancel()
+
+
+def _next_call(calls: queue.SimpleQueue[Callable[[], None] | None]) -> Callable[[], None] | None:
+    """While the server works, other work may have a turn."""
+    try:
+        return calls.get(timeout=_PAUSE_SECONDS)
+    except queue.Empty:
+        return pause
+
+
+def _streamed(fields: Fields) -> Fields:
+    """Some servers refuse to count, so they are asked to only where the prompt could be cut."""
+    could_be_cut = len(prompt_text(fields)) > LEAST_CONTEXT_TOKENS
+    return fields | {"stream": True} | (COUNTING if could_be_cut else {})
 
 
 def _alike(replies: Sequence[Completion]) -> bool:

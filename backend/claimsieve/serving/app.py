@@ -19,14 +19,15 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import SkipValidation, ValidationError
 from pydantic_core import from_json, to_json
 from starlette.exceptions import HTTPException
+from uvicorn.supervisors import Multiprocess
 
-from claimsieve.data.answers import Answer, with_features
+from claimsieve.data.answers import Answer
 from claimsieve.data.native import AnswerRecord, from_record
 from claimsieve.errors import ClaimSieveError, first_problem
 from claimsieve.filters.claim_filter import ClaimFilter
 from claimsieve.filters.results import FilterResult
 from claimsieve.models.client import Client
-from claimsieve.serving.asking import refuse_uncovered
+from claimsieve.serving.asking import STRICT, STRICTLY_UNCOVERED, refuse_uncovered
 from claimsieve.serving.batching import Batcher
 from claimsieve.serving.chat import (
     Chat,
@@ -36,17 +37,27 @@ from claimsieve.serving.chat import (
     FilteredReply,
     PassedOn,
 )
-from claimsieve.serving.gate import MAX_BODY_BYTES, Gate, Settings, places, time_limit, too_large
+from claimsieve.serving.gate import (
+    CLIENT_LEFT,
+    MAX_BODY_BYTES,
+    Gate,
+    Settings,
+    places,
+    time_limit,
+    too_large,
+    unless_left,
+)
+from claimsieve.serving.keeping import Keeper, filter_id
+from claimsieve.serving.loading import Health, ServedFilter
 from claimsieve.serving.metrics import count_request
 from claimsieve.serving.proxy import Proxy
-from claimsieve.serving.refusals import ErrorReply, RefusalError, log
-from claimsieve.serving.responses import Memory, Responses, ResponsesRequest
-from claimsieve.serving.watcher import Watcher
+from claimsieve.serving.refusals import ErrorReply, RefusalError
+from claimsieve.serving.relay import ANSWER_ROUTES, Relay
+from claimsieve.serving.responses import Responses, ResponsesRequest
 
 SETTINGS_VARIABLE = "CLAIMSIEVE_SERVE_SETTINGS"
 
 _POSTS_WITH_NO_ANSWER = ("/embeddings", "/moderations", "/rerank", "/responses/input_tokens")
-_WARM_UP = "We have 2 hours = 120 minutes. So 120 + 5 = 125."
 
 
 class _JsonRequest(Request):
@@ -66,21 +77,35 @@ class _JsonRoute(APIRoute):
 
 
 def create_app(settings: Settings) -> Gate:
-    sieve = settings.sieve()
-    watcher = Watcher(sieve, settings.filter_file.name, settings.sample, settings.sample_rate)
-    batcher = Batcher(sieve, settings.style, watcher)
-    client = Client(settings.upstream) if settings.upstream else None
+    served = ServedFilter(settings.filter_file, settings) if settings.filter_file else None
+
+    def count(event: str, store: str) -> None:
+        if served:
+            served.current.watcher.tally.counts[event, store] += 1
+
+    def count_reply(route: str, status: int, seconds: float) -> None:
+        if served:
+            count_request(served.current.watcher.tally, route, status, seconds)
+
+    keeper = Keeper(settings, count)
+    proxy = Proxy(Client(settings.upstream), keeper, settings) if settings.upstream else None
+    relay = Relay(proxy, served, count) if proxy and (settings.shadow or not served) else None
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        _warm_up(sieve)
-        stop = asyncio.Event()
-        writing = asyncio.create_task(watcher.keep_writing(stop))
+        if served:
+            # Only a process's main thread can hear signals, and Windows has no SIGHUP.
+            if threading.current_thread() is threading.main_thread() and os.name == "posix":
+                asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, served.reload)
+            await served.start()
         yield
-        stop.set()
-        await writing
-        if client:
-            await client.close()
+        if relay:
+            await asyncio.gather(*relay.reading)
+        await asyncio.gather(*(backlog.close() for backlog in keeper.backlogs))
+        if served:
+            await served.stop()
+        if proxy:
+            await proxy.client.close()
 
     app = FastAPI(
         title="ClaimSieve",
@@ -88,7 +113,7 @@ def create_app(settings: Settings) -> Gate:
         max_body_size=MAX_BODY_BYTES,
         responses={status: {"model": ErrorReply} for status in ("4XX", "5XX")},
         exception_handlers={
-            HTTPException: partial(_refusal, is_proxy=bool(client)),
+            HTTPException: partial(_refusal, is_proxy=bool(proxy)),
             RequestValidationError: _invalid_body,
             Exception: _leave_to_the_gate,
         },
@@ -100,29 +125,41 @@ def create_app(settings: Settings) -> Gate:
     keyed = [Depends(HTTPBearer(auto_error=False))] if settings.key else []
     place = Depends(places(settings.most_requests))
     work = APIRouter(prefix="/v1", dependencies=[*keyed, place], route_class=_JsonRoute)
-    _add_filter_route(work, batcher, settings)
-    if client:
-        _add_proxy_routes(work, Proxy(client, batcher, settings))
+    if served:
+        _add_filter_route(work, served, keeper, settings)
+    if served and proxy and not relay:
+        _add_proxy_routes(work, served, proxy)
     app.include_router(work)
 
     @app.get("/health")
-    async def health() -> dict[Literal["status"], Literal["ok"]]:
-        """Needs no key."""
-        return {"status": "ok"}
+    async def health(response: Response) -> dict[Literal["status"], Health]:
+        """Needs no key. 503 if the filter is stalled or failing, unless clients do without it."""
+        status = await served.health() if served else "ok"
+        if served:
+            response.headers["X-ClaimSieve-Filter-Id"] = filter_id(served.current.sieve)
+        if status != "ok" and not relay:
+            response.status_code = 503
+        return {"status": status}
 
     @app.get("/metrics", response_class=Response, dependencies=keyed)
     async def metrics() -> Response:
         """Counts and drift evidence of all workers, in Prometheus's text format."""
-        return Response(generate_latest(await watcher.status()), media_type=CONTENT_TYPE_LATEST)
+        if not served:
+            raise RefusalError(404, "no_route", "With no filter, nothing is counted.")
+        status = await served.current.watcher.status()
+        status.backlog.update({each.store: len(each.waiting) for each in keeper.backlogs})
+        if relay:
+            status.backlog["shadow"] = len(relay.reading)
+        return Response(generate_latest(status), media_type=CONTENT_TYPE_LATEST)
 
     routes = {getattr(route, "path", "") for route in work.routes}
-    return Gate(app, settings, routes, lambda *seen: count_request(watcher.tally, *seen))
+    return Gate(app, settings, routes | ANSWER_ROUTES if relay else routes, count_reply, relay)
 
 
-def _add_filter_route(router: APIRouter, batcher: Batcher, settings: Settings) -> None:
-    sieve = batcher.sieve
-
-    def answer_in(record: object) -> Answer:
+def _add_filter_route(
+    router: APIRouter, served: ServedFilter, keeper: Keeper, settings: Settings
+) -> None:
+    def answer_in(record: object, sieve: ClaimFilter) -> Answer:
         try:
             answer = from_record(record)
         except ValidationError as error:
@@ -130,8 +167,20 @@ def _add_filter_route(router: APIRouter, batcher: Batcher, settings: Settings) -
         except ClaimSieveError as error:
             raise RefusalError(422, "invalid_answer", f"{error}.") from None
         if settings.strict:
-            refuse_uncovered(sieve.mismatches(answer), "The server runs with --strict.")
+            refuse_uncovered(sieve.mismatches(answer), STRICTLY_UNCOVERED, STRICT)
         return answer
+
+    async def filtered(request: Request, record: object, batcher: Batcher) -> FilterResult:
+        make = partial(answer_in, record, batcher.sieve)
+        try:
+            async with time_limit(request, settings.timeout):
+                judged = await batcher.filter(make)
+        except ClaimSieveError as error:
+            if _is_incomplete(batcher.sieve, await asyncio.to_thread(make)):
+                raise RefusalError(422, "invalid_answer", str(error)) from None
+            raise RefusalError(502, "annotator_failed", str(error)) from None
+        keeper.saw(batcher, judged, request.state.id)
+        return judged.result
 
     # The reader validates the record, after it has tidied it as it does a file's.
     @router.post("/filter", response_model=FilterResult)
@@ -139,33 +188,40 @@ def _add_filter_route(router: APIRouter, batcher: Batcher, settings: Settings) -
         request: Request, record: Annotated[AnswerRecord, SkipValidation, Body()]
     ) -> Response:
         """Filter one answer in the native format."""
-        try:
-            async with time_limit(request, settings.timeout):
-                result = await batcher.filter(partial(answer_in, record))
-        except ClaimSieveError as error:
-            if _is_incomplete(sieve, await asyncio.to_thread(answer_in, record)):
-                raise RefusalError(422, "invalid_answer", str(error)) from None
-            raise RefusalError(502, "annotator_failed", str(error)) from None
-        return Response(to_json(result, inf_nan_mode="null"), media_type="application/json")
+        with served.held() as batcher:
+            work = unless_left(request, filtered(request, record, batcher))
+            await asyncio.wait([work])
+        if work.cancelled():
+            return Response(status_code=CLIENT_LEFT)
+        return Response(to_json(work.result(), inf_nan_mode="null"), media_type="application/json")
 
 
-def _add_proxy_routes(router: APIRouter, proxy: Proxy) -> None:
-    memory = Memory()
+def _add_proxy_routes(router: APIRouter, served: ServedFilter, proxy: Proxy) -> None:
+    async def held() -> AsyncIterator[Batcher]:
+        with served.held() as batcher:
+            yield batcher
+
+    # A dependency lasts until the last event of a stream is sent.
+    current = Depends(held)
 
     @router.post(Chat.route, response_model=FilteredReply)
-    async def chat(request: Request, body: ChatRequest) -> Response:
+    async def chat(request: Request, body: ChatRequest, batcher: Batcher = current) -> Response:
         """OpenAI's chat completions, with the filtered answer as the message's content."""
-        return await proxy.answer(request, Chat(body))
+        return await proxy.answer(request, batcher, Chat(body, request.state.id))
 
     @router.post(Responses.route, response_model=FilteredReply)
-    async def responses(request: Request, body: ResponsesRequest) -> Response:
+    async def responses(
+        request: Request, body: ResponsesRequest, batcher: Batcher = current
+    ) -> Response:
         """OpenAI's Responses API, with the filtered answer as the output's text."""
-        return await proxy.answer(request, Responses(body, memory))
+        return await proxy.answer(request, batcher, Responses(body, request.state.id, proxy.memory))
 
     @router.post(Completions.route, response_model=FilteredReply)
-    async def completions(request: Request, body: CompletionRequest) -> Response:
+    async def completions(
+        request: Request, body: CompletionRequest, batcher: Batcher = current
+    ) -> Response:
         """OpenAI's completions, with the filtered answer as the choice's text."""
-        return await proxy.answer(request, Completions(body))
+        return await proxy.answer(request, batcher, Completions(body, request.state.id))
 
     @router.get("/models")
     async def models(request: Request) -> Response:
@@ -216,18 +272,6 @@ async def _leave_to_the_gate(request: Request, error: Exception) -> Response:
     raise error
 
 
-def _warm_up(sieve: ClaimFilter) -> None:
-    """Slow imports and local models load now, and not on the first client's time."""
-    if sieve.requirements.given_claims or any(each.choice.server for _, each in sieve.models):
-        return
-    answer = Answer.from_text("How long is it?", _WARM_UP, ["It is 125."], "It takes 2 hours.")
-    rows = [dict.fromkeys(sieve.requirements.features, 0.0)] * len(answer.claims)
-    try:
-        sieve.apply(with_features(answer, rows))
-    except ClaimSieveError as error:
-        log.warning("A trial answer failed. %s", error)
-
-
 def _is_incomplete(sieve: ClaimFilter, answer: Answer) -> bool:
     """Whether a failure is the answer's fault, and not that of a model."""
     needed = set(sieve.requirements.features)
@@ -237,6 +281,18 @@ def _is_incomplete(sieve: ClaimFilter, answer: Answer) -> bool:
 def _stop_with(parent: multiprocessing.process.BaseProcess) -> None:
     parent.join()
     signal.raise_signal(signal.SIGTERM)
+
+
+class Supervisor(Multiprocess):
+    """Passes SIGHUP on. Uvicorn would replace the workers, and close their clients' connections."""
+
+    def handle_hup(self) -> None:
+        for worker in self.processes:
+            is_ready = worker.wait_until_ready(
+                self.config.timeout_worker_healthcheck, self.should_exit
+            )
+            if is_ready and worker.pid:
+                os.kill(worker.pid, signal.SIGHUP)
 
 
 def worker_app() -> Gate:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from claimsieve.data.answers import Answer, with_origin
-from claimsieve.data.calls import read_request, settings_of
+from claimsieve.data.calls import UNKNOWN, read_request, request_settings, settings_of
 from claimsieve.data.chats import Exchange
 from claimsieve.data.origin import Generation, ModelId, Origin
 from claimsieve.datasets.generation import answered
-from claimsieve.errors import ClaimSieveError
+from claimsieve.errors import ClaimSieveError, Remedy
 from claimsieve.features.model_runs import stamped
 from claimsieve.features.providers import Provider
 from claimsieve.features.rescoring import Rescoring, rescoring_rows
@@ -23,15 +23,17 @@ from claimsieve.serving.chat import Api
 from claimsieve.serving.refusals import RefusalError, nonsense
 
 # The guarantee is known not to cover these. Other mismatches are only reasons for doubt.
-_UNCOVERED = ("model", "sampling", "system prompt")
+UNCOVERED = ("model", "sampling")
+STRICTLY_UNCOVERED = (*UNCOVERED, "system prompt", "unknown setting")
+STRICT = "The server runs with --strict."
 _SET_BY_THE_PROXY = ("claimsieve", "stream", "stream_options", "n", "logprobs", "top_logprobs")
 _THINKING = ("thinking", "enable_thinking", *NO_THINKING)
 # Where calibration does not say how its samples were asked for, they share these with the answer.
 _SHARED_SETTINGS = {"temperature", "max_tokens", "stop", "verbosity", *_THINKING}
 
 
-def refuse_uncovered(mismatches: Sequence[Mismatch], remedy: str) -> None:
-    if reasons := [each.message for each in mismatches if each.kind in _UNCOVERED]:
+def refuse_uncovered(mismatches: Sequence[Mismatch], kinds: Sequence[str], remedy: str) -> None:
+    if reasons := [each.message for each in mismatches if each.kind in kinds]:
         message = f"The guarantee does not cover this request. {' '.join(reasons)} {remedy}"
         raise RefusalError(400, "unlike_calibration", message)
 
@@ -41,8 +43,8 @@ def _is_from_logprobs(provider: Provider) -> bool:
     return provider.name == Rescoring.name and by_server
 
 
-def proxy_notes(sieve: ClaimFilter) -> list[str]:
-    """Say what to know of a proxy for this filter. Raises if it could filter no request."""
+def check_proxy(sieve: ClaimFilter, shadow: bool) -> None:
+    """Raise if a proxy could judge no answer with this filter."""
     needs = sieve.requirements
     for provider in needs.providers:
         if not _is_from_logprobs(provider):
@@ -51,25 +53,44 @@ def proxy_notes(sieve: ClaimFilter) -> list[str]:
                 f"its data and which the proxy cannot compute. Fit with `--without "
                 f"{provider.name}`, or serve without --upstream and send them to /v1/filter."
             )
+        if shadow:
+            raise ClaimSieveError(
+                "The filter needs each answer's log-probabilities, and --shadow changes no request "
+                "to ask for them.",
+                Remedy("leave out", provider.name),
+            )
     if needs.given_claims:
         raise ClaimSieveError(
             "The filter takes only answers that come cut into claims, and an upstream writes raw "
             "text. Serve without --upstream, and send the claims to /v1/filter."
         )
+
+
+def proxy_notes(sieve: ClaimFilter, shadow: bool = False) -> list[str]:
+    """Say what to know of a proxy for this filter."""
+    needs = sieve.requirements
     known = sieve.provenance.generations
-    models = ", ".join(sorted({each.model.name for each in known}))
+    names = sorted({each.model.name for each in known})
+    models = ", ".join(names)
     notes = {
-        f"The guarantee covers the model {models}.": bool(known),
+        f"The filter is for the model {models}.": len(names) == 1,
+        f"The filter is calibrated for each of {models}.": len(names) > 1 and needs.model,
+        f"The guarantee is for the mix of {models} in calibration, and for none of them alone. "
+        "To calibrate each, fit with --per-model.": len(names) > 1 and not needs.model,
         "The filter does not say which model it is for, so any is accepted.": not known,
         f"Each answer costs {needs.samples} samples more.": needs.samples > 0,
         "The upstream must give log-probabilities.": bool(needs.providers),
         "The passages are read from each request's tool results or messages.": needs.context,
         'Each request must name its group: "claimsieve": {"group": …}.': needs.group,
-        "Streams get each kept claim as soon as it is complete.": can_stream(sieve),
-        "Streams get the whole filtered answer at the end.": not can_stream(sieve),
     }
+    if shadow:
+        notes["In shadow mode, each answer is judged after it is passed on unchanged."] = True
+    elif can_stream(sieve):
+        notes["Streams get each kept claim as soon as it is complete."] = True
+    else:
+        notes["Streams get the whole filtered answer at the end."] = True
     for each in known:
-        is_wrapped = each.prompt not in (None, "{question}")
+        is_wrapped = each.prompt not in (None, "{question}") and not shadow
         notes[f"Questions are put into the calibration's prompt: {each.prompt!r}."] = is_wrapped
         if each.model.precision not in ("", "server"):
             notes[f"Calibration ran {each.model}. The upstream should run the same weights."] = True
@@ -98,17 +119,15 @@ class Asking:
 
     @classmethod
     def of(cls, api: Api, sieve: ClaimFilter) -> "Asking":
-        try:
-            exchange = read_request(api.body, needs_passages=sieve.requirements.context)
-        except ClaimSieveError as error:
-            raise RefusalError(400, "invalid_request", f"No question: {error}.") from None
+        exchange = _exchange(api, sieve)
         name = sieve.provenance.known_name(api.request.model)
-        given = settings_of(api.body)
+        given = request_settings(api.body)
         known = _nearest(sieve.provenance.generations, name, given)
         question, prompt, changes = _in_template(api, exchange, known.prompt)
         fields = client_fields(api) | changes
 
-        calibrated = calibrated_settings(known) or {}
+        calibrated = dict(calibrated_settings(known) or {})
+        calibrated.pop(UNKNOWN, None)
         if known.request is None and "answer_temperature" in known.sampling:
             calibrated = calibrated | {"temperature": known.sampling["answer_temperature"]}
         added = {setting: value for setting, value in calibrated.items() if setting not in given}
@@ -125,17 +144,8 @@ class Asking:
         generation = Generation(
             model=model, prompt=prompt, sampling=sampling, request=given | added
         )
-        asked = Answer(
-            question,
-            (),
-            id=api.id,
-            group=(api.request.claimsieve.group or "").strip() or None,
-            context=exchange.passages,
-            history=tuple(exchange.history),
-            origin=Origin(generation=generation),
-        )
         return cls(
-            asked=asked,
+            asked=_asked(api, exchange, question, generation),
             for_answer=_request(fields | logprobs, added, known),
             for_samples=_for_samples(fields, calibrated, known),
             alias=name if is_alias else None,
@@ -151,14 +161,57 @@ class Asking:
         return with_origin(self.asked, generation=renamed)
 
 
+def as_sent(api: Api, sieve: ClaimFilter | None, replying_model: str | None) -> Answer:
+    """Give the answer to be, with no claims yet, of a request that went upstream unchanged."""
+    exchange = _exchange(api, sieve)
+    name = api.request.model
+    # Later requests are known by the name that they give, or by one that this is short for.
+    if replying_model and replying_model.startswith(name):
+        name = replying_model
+    given = request_settings(api.body)
+    template = _nearest(sieve.provenance.generations, name, given).prompt if sieve else None
+    question, prompt, changes = _in_template(api, exchange, template)
+    temperature = api.request.temperature
+    generation = Generation(
+        model=ModelId(name=name),
+        prompt="{question}" if changes else prompt,
+        sampling={} if temperature is None else {"answer_temperature": temperature},
+        request=given,
+    )
+    return _asked(api, exchange, question, generation)
+
+
+def _exchange(api: Api, sieve: ClaimFilter | None) -> Exchange:
+    try:
+        return read_request(api.body, needs_passages=bool(sieve and sieve.requirements.context))
+    except ClaimSieveError as error:
+        raise RefusalError(400, "invalid_request", f"No question: {error}.") from None
+
+
+def _asked(api: Api, exchange: Exchange, question: str, generation: Generation) -> Answer:
+    return Answer(
+        question,
+        (),
+        id=api.id,
+        group=(api.request.claimsieve.group or "").strip() or None,
+        context=exchange.passages,
+        history=tuple(exchange.history),
+        origin=Origin(generation=generation),
+    )
+
+
+def within_limits(asked: Answer, first: Completion, samples: Sequence[Completion]) -> Answer:
+    try:
+        return answered(asked, first, samples)
+    except ClaimSieveError as error:  # It gives sizes only.
+        raise nonsense(f"too much: {error}") from None
+
+
 def written(
     asked: Answer, first: Completion, samples: Sequence[Completion], sieve: ClaimFilter
 ) -> Answer:
     """Make the answer as `generate` does, with the features of its log-probabilities."""
-    try:
-        answer = answered(asked, first, samples)
-    except ClaimSieveError as error:  # It gives sizes only.
-        raise nonsense(f"too much: {error}") from None
+    answer = within_limits(asked, first, samples)
     generation = answer.origin.generation
     if not sieve.requirements.providers or not generation or not answer.claims:
         return answer

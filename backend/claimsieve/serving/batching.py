@@ -1,64 +1,84 @@
-"""The one thread that filters. It takes the answers of concurrent requests together.
-
-A batch costs little more than one answer, and a model is never run by two threads.
-"""
+"""Filtering the answers of concurrent requests together, as a batch costs little more than one."""
 
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 from claimsieve.data.answers import Answer
 from claimsieve.filters.claim_filter import ANSWERS_AT_ONCE, ClaimFilter
 from claimsieve.filters.results import FilterResult
 from claimsieve.filters.verdicts import Assessment
+from claimsieve.serving.turns import Turns, settle
 from claimsieve.serving.watcher import Watcher
 from claimsieve.text.display import DisplayStyle
 
-T = TypeVar("T")
-# Cutting a text into claims is work too, so it waits for the thread.
+# Cutting a text into claims is work too, so it waits for its turn.
 Make = Callable[[], Answer]
-Filtered = tuple[Answer, Assessment, FilterResult]
+# A longer answer is filtered alone, so that the others of a batch need not wait for it.
+_MOST_CHARACTERS_IN_COMPANY = 2_000
 
 
+class Judged(NamedTuple):
+    """An answer as it was given, and its result. One with no text to judge has no assessment."""
+
+    given: Answer
+    assessment: Assessment | None
+    result: FilterResult
+
+
+@dataclass
 class Batcher:
-    def __init__(self, sieve: ClaimFilter, style: DisplayStyle, watcher: Watcher) -> None:
-        self.sieve = sieve
-        self.style = style
-        self.watcher = watcher
-        self._waiting: deque[tuple[Make, Future[Filtered]]] = deque()
-        self._thread = ThreadPoolExecutor(1, "filter")
+    """One loaded filter. `is_failing` says whether the last answer that it assessed raised."""
 
-    async def run(self, work: Callable[[], T]) -> T:
-        """Run other work that uses the filter, such as a step of a stream, between batches."""
-        return await asyncio.wrap_future(self._thread.submit(work))
+    sieve: ClaimFilter
+    style: DisplayStyle
+    watcher: Watcher
+    turns: Turns
+    is_failing: bool = False
+    requests_in_hand: int = 0
+    _waiting: deque[tuple[Make, Future[Judged]]] = field(default_factory=deque)
 
-    async def filter(self, make: Make) -> FilterResult:
+    async def filter(self, make: Make) -> Judged:
         """Raises what making or filtering this answer raised, and nothing of its neighbours'."""
-        reply: Future[Filtered] = Future()
+        reply: Future[Judged] = Future()
         self._waiting.append((make, reply))
-        self._thread.submit(self._filter_waiting)
-        given, assessment, result = await asyncio.wrap_future(reply)
-        self.watcher.saw(given, assessment, result)
-        return result
+        replies: list[Future[Judged]] = []
+        self.turns.start(partial(self._filter_waiting, replies), replies)
+        return await asyncio.wrap_future(reply)
 
-    def _filter_waiting(self) -> None:
-        """Filter one batch. It is empty if an earlier batch took all that was waiting."""
-        batch: list[tuple[Answer, Future[Filtered]]] = []
-        while self._waiting and len(batch) < ANSWERS_AT_ONCE:
+    def _filter_waiting(self, replies: list[Future[Judged]]) -> None:
+        """Fill one batch, and filter it. It is empty if an earlier batch took all that waited."""
+        answers: list[Answer] = []
+        while self._waiting and len(answers) < ANSWERS_AT_ONCE:
             make, reply = self._waiting.popleft()
-            # A reply is cancelled if it timed out, or if its client left.
-            if reply.set_running_or_notify_cancel():
-                try:
-                    batch.append((make(), reply))
-                except Exception as error:
-                    reply.set_exception(error)
-        assessed = self.sieve.assess_each([answer for answer, _ in batch]) if batch else []
-        for (answer, reply), found in zip(batch, assessed, strict=True):
+            if reply.cancelled():  # It timed out, or its client left.
+                continue
             try:
-                if isinstance(found, Exception):
-                    raise found
-                reply.set_result((answer, found, self.sieve.result(found, self.style)))
+                answer = make()
             except Exception as error:
-                reply.set_exception(error)
+                with suppress(InvalidStateError):
+                    reply.set_exception(error)
+                continue
+            if sum(len(claim.text) for claim in answer.claims) > _MOST_CHARACTERS_IN_COMPANY:
+                self.turns.start(partial(self._assess, [answer], [reply]), [reply])
+            else:
+                answers.append(answer)
+                replies.append(reply)
+        if answers:
+            self._assess(answers, replies)
+
+    def _assess(self, answers: list[Answer], replies: list[Future[Judged]]) -> None:
+        assessed = self.sieve.assess_each(answers)
+        for answer, found, reply in zip(answers, assessed, replies, strict=True):
+            settle(reply, partial(self._judged, answer, found))
+
+    def _judged(self, answer: Answer, found: Assessment | Exception) -> Judged:
+        self.is_failing = isinstance(found, Exception)
+        if isinstance(found, Exception):
+            raise found
+        return Judged(answer, found, self.sieve.result(found, self.style))

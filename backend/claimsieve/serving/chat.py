@@ -15,7 +15,7 @@ from pydantic_core import to_json
 
 from claimsieve.data.chats import content_text
 from claimsieve.filters.results import FilterResult
-from claimsieve.models.client import CHAT
+from claimsieve.models.client import CHAT, COUNTING
 from claimsieve.models.negotiation import LISTED_ALTERNATIVES
 from claimsieve.models.replies import Choice, Fields, Reply
 from claimsieve.serving.refusals import Problem, nonsense
@@ -100,7 +100,7 @@ class Served:
 
     text: str
     finish: Finish
-    verdict: FilterResult | Unfiltered
+    verdict: FilterResult | Unfiltered | None
     calls: Fields = field(default_factory=dict)
 
 
@@ -110,11 +110,13 @@ class Api(ABC):
     route: ClassVar[str]
     id_prefix: ClassVar[str]
     takes_n: ClassVar[bool] = True
+    # What makes the upstream count a stream's tokens.
+    counting: ClassVar[Fields] = COUNTING
 
-    def __init__(self, request: ApiRequest) -> None:
+    def __init__(self, request: ApiRequest, request_id: str) -> None:
         self.request = request
         self.body: Fields = request.model_dump(mode="json", exclude_unset=True)
-        self.id = f"{self.id_prefix}{uuid.uuid4().hex}"
+        self.id = f"{self.id_prefix}{request_id}"
         self.created = int(time.time())
         self.usage: Fields = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
 
@@ -134,13 +136,16 @@ class Api(ABC):
         """Rename the fields that the proxy added under chat's names."""
         return fields
 
-    def reader(self) -> Callable[[Fields], Reply]:
-        """Give the function that reads each event of one of the upstream's replies."""
+    def reader(self, sent: Fields) -> Callable[[Fields], Reply]:
+        """Give the function that reads each event of the upstream's reply to these fields."""
         return Reply.model_validate
 
     def tool_calls(self, choice: Choice) -> Fields:
         """Give a reply's tool calls, with the state that the upstream will want back, or `{}`."""
         return {}
+
+    def hear(self, choice: Choice) -> None:  # noqa: B027 (most APIs have no such state)
+        """Note the state that goes with an answer, which the upstream will want back."""
 
     def remember(self, served: Served) -> None:  # noqa: B027 (most APIs keep nothing)
         """Keep what a later request may refer to."""

@@ -5,11 +5,13 @@ import hmac
 import ipaddress
 import os
 import time
-from collections.abc import AsyncIterator, Callable, Collection
+import uuid
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel
@@ -19,10 +21,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from claimsieve.filters.claim_filter import ClaimFilter
+from claimsieve.serving.asking import check_proxy
 from claimsieve.serving.refusals import RefusalError, refusal_for
 from claimsieve.text.display import DisplayStyle
 
+T = TypeVar("T")
+
 KEY_VARIABLE = "CLAIMSIEVE_SERVE_KEY"
+REQUEST_ID = "X-ClaimSieve-Request-Id"
 MAX_BODY_BYTES = 4_000_000
 # What proxies log for a client that left before its reply.
 CLIENT_LEFT = 499
@@ -32,9 +38,10 @@ _MOST_READING_SECONDS = 30
 class Settings(BaseModel):
     """The options of `claimsieve serve`. `server` runs the filter's judge."""
 
-    filter_file: Path
+    filter_file: Path | None = None
     upstream: str | None = None
     server: str | None = None
+    shadow: bool = False
     allow_mismatch: bool = False
     strict: bool = False
     pass_structured: bool = False
@@ -43,15 +50,20 @@ class Settings(BaseModel):
     most_requests: int = 256
     sample: str | None = None
     sample_rate: float = 0.01
+    log: Path | None = None
 
     @cached_property
     def key(self) -> str:
         """What clients must send, if anything. It stays in the environment."""
         return os.environ.get(KEY_VARIABLE, "").strip()
 
-    def sieve(self) -> ClaimFilter:
+    def sieve(self, path: Path) -> ClaimFilter:
+        """Load a filter. Raises if it cannot be served in this way."""
         server = self.server or os.environ.get("CLAIMSIEVE_SERVER") or self.upstream
-        return ClaimFilter.load(self.filter_file).using(server=server)
+        sieve = ClaimFilter.load(path).using(server=server)
+        if self.upstream:
+            check_proxy(sieve, self.shadow)
+        return sieve
 
 
 def is_loopback(host: str) -> bool:
@@ -77,18 +89,28 @@ def _is_local(headers: dict[bytes, bytes]) -> bool:
     )
 
 
+def _is_the_upstreams(scope: Scope) -> bool:
+    """A path with `..` could lead out of the upstream's API, with its key."""
+    path = scope["path"]
+    return scope["raw_path"].startswith(b"/v1/") and path != "/v1/filter" and ".." not in path
+
+
 def too_large() -> RefusalError:
     return RefusalError(413, "too_large", f"The body is over {MAX_BODY_BYTES:,} bytes, the limit.")
 
 
 @dataclass
 class Gate:
-    """Stands before every route. Only the `routes` that do work are counted."""
+    """Stands before every route. Only the `routes` that do work are counted.
+
+    With a `relay`, that gets all the upstream's routes, and their limits are the upstream's own.
+    """
 
     app: ASGIApp
     settings: Settings
     routes: Collection[str]
     count: Callable[[str, int, float], None]
+    relay: ASGIApp | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         reading_seconds = min(max(self.settings.timeout, 1), _MOST_READING_SECONDS)
@@ -96,6 +118,7 @@ class Gate:
             scope["state"]["reading_seconds"] = reading_seconds  # For each `Connection`.
             return await self.app(scope, receive, send)
         began = scope["state"]["began"] = time.monotonic()
+        request_id = scope["state"]["id"] = uuid.uuid4().hex
         status = 0
         is_reading = True
 
@@ -113,12 +136,19 @@ class Gate:
 
         async def send_noted(message: Message) -> None:
             nonlocal status
-            status = message.get("status", status)
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                MutableHeaders(scope=message)[REQUEST_ID] = request_id
             await send(message)
 
         try:
             if scope["path"] != "/health":
                 self._admit(dict(scope["headers"]))
+            if self.relay and _is_the_upstreams(scope):
+                return await self.relay(scope, receive, send_noted)
+            # FastAPI enforces the limit, but its own refusal of a stated length does not name it.
+            if int(dict(scope["headers"]).get(b"content-length", 0)) > MAX_BODY_BYTES:
+                raise too_large()
             # Every body here is JSON, though `curl -d` calls it a form.
             MutableHeaders(scope=scope)["content-type"] = "application/json"
             await self.app(scope, receive_in_time, send_noted)
@@ -148,9 +178,6 @@ class Gate:
                 "Without a key, this server answers only to localhost, and to no other site's "
                 f"pages. Start it with {KEY_VARIABLE} set to serve others.",
             )
-        # FastAPI enforces the limit, but its own refusal of a stated length does not name it.
-        if int(headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
-            raise too_large()
 
 
 def places(count: int) -> Callable[[], AsyncIterator[None]]:
@@ -176,6 +203,16 @@ async def time_limit(request: Request, seconds: float) -> AsyncIterator[None]:
     except TimeoutError:
         message = f"The request did not finish in {seconds:g} s."
         raise RefusalError(504, "timeout", message) from None
+
+
+def unless_left(request: Request, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """Start the work, and cancel it if the client leaves. The body must have been read."""
+    task = asyncio.create_task(work)
+    # All that can still come is word that the client has left.
+    leaving = asyncio.ensure_future(request.receive())
+    leaving.add_done_callback(lambda _: task.cancel())
+    task.add_done_callback(lambda _: leaving.cancel())
+    return task
 
 
 class Connection(HttpToolsProtocol):

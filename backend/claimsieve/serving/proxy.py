@@ -1,7 +1,7 @@
 """A request's way through the upstream and the filter. It fails closed."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
@@ -21,10 +21,22 @@ from claimsieve.models.interface import Completion
 from claimsieve.models.negotiation import Answered, Terms
 from claimsieve.models.negotiation import Request as ModelRequest
 from claimsieve.models.replies import Fields, Outcome, Reply
-from claimsieve.serving.asking import Asking, can_stream, client_fields, refuse_uncovered, written
-from claimsieve.serving.batching import Batcher
+from claimsieve.serving.asking import (
+    STRICT,
+    STRICTLY_UNCOVERED,
+    UNCOVERED,
+    Asking,
+    as_sent,
+    can_stream,
+    client_fields,
+    refuse_uncovered,
+    within_limits,
+    written,
+)
+from claimsieve.serving.batching import Batcher, Judged
 from claimsieve.serving.chat import Api, Finish, Served, Unfiltered
-from claimsieve.serving.gate import CLIENT_LEFT, Settings, time_limit
+from claimsieve.serving.gate import CLIENT_LEFT, Settings, time_limit, unless_left
+from claimsieve.serving.keeping import Keeper
 from claimsieve.serving.refusals import (
     RefusalError,
     kept_headers,
@@ -33,6 +45,7 @@ from claimsieve.serving.refusals import (
     refusal_for,
     upstream_refusal,
 )
+from claimsieve.serving.responses import Memory
 
 # A stream's status and headers cannot change once it has begun, so it waits a little for them.
 FIRST_SIGN_SECONDS = 2.0
@@ -49,19 +62,19 @@ class Proxy:
     """What all requests share."""
 
     client: Client
-    batcher: Batcher
+    keeper: Keeper
     settings: Settings
+    memory: Memory = field(default_factory=Memory)
 
     def __post_init__(self) -> None:
         # For each route, model and way of thinking. Bounded, as clients choose those.
-        known = self.batcher.sieve.provenance.starts_in_reasoning or None
-        self.terms = lru_cache(maxsize=64)(lambda *key: Terms(starts_in_reasoning=known))
+        self.terms = lru_cache(maxsize=64)(lambda known, *key: Terms(starts_in_reasoning=known))
 
     async def pass_on(self, request: Request, route: str, body: Fields | None = None) -> Response:
         """Relay a route whose reply holds no answer."""
         try:
             async with time_limit(request, self.settings.timeout):
-                reply = await self.client.open(route, body, self._key_headers(request))
+                reply = await self.client.open(route, body, self.key_headers(request))
         except ServerError as error:
             raise upstream_refusal(error, body or ()) from None
         if is_event_stream(reply):
@@ -69,7 +82,7 @@ class Proxy:
             raise nonsense("a stream, where none was asked for")
         return Response(reply.content, 200, kept_headers(reply.headers), "application/json")
 
-    async def answer(self, request: Request, api: Api) -> Response:
+    async def answer(self, request: Request, batcher: Batcher, api: Api) -> Response:
         """Ask the upstream, and reply with the filtered answer, whole or as a stream."""
         if (name := api.structure_field) and not self.settings.pass_structured:
             message = (
@@ -77,12 +90,8 @@ class Proxy:
                 "marked as unfiltered, start `serve` with --pass-structured."
             )
             raise RefusalError(400, "structured_output", message, name)
-        call = Call(self, api, self._key_headers(request))
-        work = asyncio.create_task(call.served(request))
-        # Once the body is read, all that can come is word that the client has left.
-        leaving = asyncio.ensure_future(request.receive())
-        leaving.add_done_callback(lambda _: work.cancel())
-        work.add_done_callback(lambda _: leaving.cancel())
+        call = Call(self, batcher, api, request)
+        work = unless_left(request, call.served())
         work.add_done_callback(lambda _: call.has_news.set())
 
         await (call.news(FIRST_SIGN_SECONDS) if api.request.stream else asyncio.wait([work]))
@@ -98,7 +107,7 @@ class Proxy:
         events = _events(request, call, work)
         return StreamingResponse(events, 200, headers | _UNBUFFERED, "text/event-stream")
 
-    def _key_headers(self, request: Request) -> dict[str, str]:
+    def key_headers(self, request: Request) -> dict[str, str]:
         """Pass the client's key on, unless the upstream has its own or it is this server's."""
         if api_key(self.client.url) or self.settings.key:
             return {}
@@ -111,8 +120,9 @@ class Call:
     """One client's request: what it costs upstream, and the text that it may be shown so far."""
 
     proxy: Proxy
+    batcher: Batcher
     api: Api
-    key_headers: Mapping[str, str]
+    request: Request
     shown: str = ""
     has_news: asyncio.Event = field(default_factory=asyncio.Event)
     mismatches: Sequence[Mismatch] = ()
@@ -125,9 +135,9 @@ class Call:
             await asyncio.wait_for(self.has_news.wait(), seconds)
         self.has_news.clear()
 
-    async def served(self, request: Request) -> Served:
+    async def served(self) -> Served:
         try:
-            async with time_limit(request, self.proxy.settings.timeout):
+            async with time_limit(self.request, self.proxy.settings.timeout):
                 served = await (self._structured() if self.api.structure_field else self._prose())
         except ClaimSieveError as error:  # A judge's server may have quoted the answer.
             if isinstance(error, ServerError):
@@ -144,6 +154,28 @@ class Call:
         self.api.remember(served)
         return served
 
+    async def shadow(self, first: Completion, replying_model: str | None) -> None:
+        """Judge an answer that the client has already been given."""
+        sieve = self.batcher.sieve
+        asked = await asyncio.to_thread(as_sent, self.api, sieve, replying_model)
+        samples = []
+        if count := sieve.requirements.samples:
+            asking = await asyncio.to_thread(Asking.of, self.api, sieve)
+            samples = await self._terms(asking).replies(self._send, asking.for_samples, count)
+        self._note(await self._filter_whole(asked, first, samples))
+
+    def _note(self, judged: Judged) -> FilterResult:
+        shadow = self.proxy.settings.shadow
+        self.proxy.keeper.saw(self.batcher, judged, self.request.state.id, shadow)
+        return judged.result
+
+    def _terms(self, asking: Asking) -> Terms:
+        known = self.batcher.sieve.provenance.starts_in_reasoning or None
+        terms = self.proxy.terms(known, self.api.route, self.api.request.model, asking.thinking)
+        if not self.api.takes_n:
+            terms.refused.add("n")
+        return terms
+
     async def _structured(self) -> Served:
         request = ModelRequest(client_fields(self.api))
         answered = await Terms().ask(partial(self._send, is_answer=True), request)
@@ -153,17 +185,17 @@ class Call:
         )
 
     async def _prose(self) -> Served:
-        sieve = self.proxy.batcher.sieve
+        sieve = self.batcher.sieve
         asking = await asyncio.to_thread(Asking.of, self.api, sieve)
         await self._check(asking.asked)
-        terms = self.proxy.terms(self.api.route, self.api.request.model, asking.thinking)
-        if not self.api.takes_n:
-            terms.refused.add("n")
+        terms = self._terms(asking)
         # With no passages yet, a model that has tools is about to call one.
         may_be_final = bool(asking.asked.context) or not self.api.offers_tools
         for_answer = asking.for_answer
         if self.api.request.stream and can_stream(sieve) and may_be_final:
-            for_answer = replace(for_answer, stream=partial(self._send_streaming, asking, terms))
+            stream = partial(self._send_streaming, asking, terms)
+            optional = self.api.counting | for_answer.optional
+            for_answer = replace(for_answer, optional=optional, stream=stream)
 
         count = sieve.requirements.samples
         sampling = asyncio.create_task(terms.replies(self._send, asking.for_samples, count))
@@ -171,28 +203,33 @@ class Call:
             answered = await terms.ask(partial(self._send, is_answer=True), for_answer)
             if calls := self._tool_calls(answered):
                 return calls
+            self.api.hear(answered.outcome.choices[0])
             asked = asking.by(answered.outcome.model)
             if asked is not asking.asked:
                 await self._check(asked)
             (first, *_) = answered.completions
             if first.refusal:  # Its words are a model's text too.
-                result = self._withheld("The model declined, or used up its tokens on reasoning.")
+                why = "The model declined, or used up its tokens on reasoning."
+                judged = self._withheld(asked, why)
             elif not first.text.strip():
                 raise nonsense("a reply with no text")
             elif self._live and self.shown:
                 return await self._finish_stream(self._live, answered)
             else:
-                result = await self._filter_whole(asked, first, await sampling)
+                judged = await self._filter_whole(asked, first, await sampling)
         finally:
             sampling.cancel()
             sampling.add_done_callback(lambda done: done.cancelled() or done.exception())
+        result = self._note(judged)
         return Served(result.display, _finish(answered, result.abstained), result)
 
     async def _check(self, asked: Answer) -> None:
-        self.mismatches = await asyncio.to_thread(self.proxy.batcher.sieve.mismatches, asked)
-        self.proxy.batcher.watcher.log_mismatches(each.kind for each in self.mismatches)
-        if not self.proxy.settings.allow_mismatch:
-            refuse_uncovered(self.mismatches, _ALLOWING)
+        self.mismatches = await asyncio.to_thread(self.batcher.sieve.mismatches, asked)
+        self.batcher.watcher.log_mismatches(each.kind for each in self.mismatches)
+        if self.proxy.settings.strict:
+            refuse_uncovered(self.mismatches, STRICTLY_UNCOVERED, STRICT)
+        elif not self.proxy.settings.allow_mismatch:
+            refuse_uncovered(self.mismatches, UNCOVERED, _ALLOWING)
 
     def _tool_calls(self, answered: Answered) -> Served | None:
         choice = answered.outcome.choices[0]
@@ -203,38 +240,44 @@ class Call:
         finish = "length" if choice.finish_reason == "length" else finish
         return Served(self.shown, finish, _TOOL_CALLS, calls)
 
-    def _withheld(self, why: str) -> FilterResult:
-        return replace(
-            FilterResult.withheld(self.api.id, why, self.proxy.batcher.style.no_answer),
+    def _withheld(self, asked: Answer, why: str) -> Judged:
+        result = replace(
+            FilterResult.withheld(self.api.id, why, self.batcher.style.no_answer),
             guaranteed=not self.mismatches,
             mismatches=tuple(each.kind for each in self.mismatches),
             warnings=tuple(each.message for each in self.mismatches),
         )
+        return Judged(asked, None, result)
 
     async def _filter_whole(
         self, asked: Answer, first: Completion, samples: list[Completion]
-    ) -> FilterResult:
-        batcher = self.proxy.batcher
+    ) -> Judged:
         if samples and all(sample.refusal for sample in samples):
-            return self._withheld("The filter needs samples, and the upstream gave none.")
-        return await batcher.filter(partial(written, asked, first, samples, batcher.sieve))
+            return self._withheld(asked, "The filter needs samples, and the upstream gave none.")
+        return await self.batcher.filter(
+            partial(written, asked, first, samples, self.batcher.sieve)
+        )
 
     async def _finish_stream(self, live: "_Live", answered: Answered) -> Served:
-        batcher = self.proxy.batcher
         stream = live.stream
         await self._feed(live)
-        self.shown += await batcher.run(partial(stream.finish, answered.completions[0].truncated))
-        batcher.watcher.saw(stream.assessment.best.answer, stream.assessment, stream.result)
+        self.shown += await self._step(
+            live, partial(stream.finish, answered.completions[0].truncated)
+        )
+        self._note(Judged(stream.assessment.best.answer, stream.assessment, stream.result))
         return Served(self.shown, _finish(answered, stream.result.abstained), stream.result)
 
     async def _send(
         self, fields: Fields, is_answer: bool = False, on_reply: OnReply = lambda _: None
     ) -> Outcome:
         api = self.api
-        response = await self.proxy.client.open(api.route, api.spelled(fields), self.key_headers)
+        sent = api.spelled(fields)
+        response = await self.proxy.client.open(
+            api.route, sent, self.proxy.key_headers(self.request)
+        )
         if is_answer and not self.upstream_headers:
             self.upstream_headers = kept_headers(response.headers)
-        outcome = await read_outcome(response, on_reply, api.reader())
+        outcome = await read_outcome(response, sent, on_reply, api.reader(sent))
         _add_usage(api.usage, outcome.usage)
         return outcome
 
@@ -242,12 +285,13 @@ class Call:
         """Ask for the answer as a stream, and filter it while it comes."""
         if self.shown and self._live and self._live.outcome:  # It is too late to ask again.
             return self._live.outcome
-        batcher = self.proxy.batcher
+        batcher = self.batcher
         opened = terms.starts_in_reasoning
-        live = _Live(FilterStream(batcher.sieve, asking.asked, batcher.style, (), opened))
+        live = _Live(
+            asking.asked, FilterStream(batcher.sieve, asking.asked, batcher.style, (), opened)
+        )
         self._live = live
-        options = {name: self.api.body[name] for name in self.api.body.keys() & {"stream_options"}}
-        streamed = fields | options | {"stream": True}
+        streamed = fields | {"stream": True}
         reading = asyncio.create_task(self._send(streamed, is_answer=True, on_reply=live.hear))
         reading.add_done_callback(lambda _: live.has_grown.set())
         try:
@@ -262,24 +306,36 @@ class Call:
         return live.outcome
 
     async def _feed(self, live: "_Live") -> None:
-        piece, live.unfed = live.unfed, ""
-        if kept := await self.proxy.batcher.run(partial(live.stream.feed, piece)):
+        piece = "".join(live.pieces[live.fed :])
+        live.fed = len(live.pieces)
+        if kept := await self._step(live, partial(live.stream.feed, piece)):
             self.shown += kept
             self.has_news.set()
+
+    async def _step(self, live: "_Live", step: Callable[[], str]) -> str:
+        try:
+            return await self.batcher.turns.run(step)
+        except Exception:
+            # An answer that is over a size limit is refused as when it comes whole.
+            await asyncio.to_thread(within_limits, live.asked, Completion("".join(live.pieces)), ())
+            self.batcher.is_failing = True
+            raise
 
 
 @dataclass
 class _Live:
     """A reply that is filtered while it comes."""
 
+    asked: Answer
     stream: FilterStream
-    unfed: str = ""
+    pieces: list[str] = field(default_factory=list)
+    fed: int = 0
     model: str | None = None
     outcome: Outcome | None = None
     has_grown: asyncio.Event = field(default_factory=asyncio.Event)
 
     def hear(self, reply: Reply) -> None:
-        self.unfed += reply.first_text
+        self.pieces.append(reply.first_text)
         self.model = reply.model or self.model
         self.has_grown.set()
 

@@ -9,12 +9,13 @@ from fastapi import HTTPException
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
-from claimsieve.models.client import ServerError
+from claimsieve.models.client import CUT_PROMPT, ServerError
 
 log = logging.getLogger("claimsieve.serve")
 
 _LOGGED_FRAMES = 8
-_KEPT_HEADER = re.compile(r"(x-)?request-id|(x|anthropic)-ratelimit-[a-z-]+|retry-after(-ms)?")
+_KEPT_HEADERS = ("request-id", "x-request-id", "retry-after", "retry-after-ms")
+_RATE_LIMITS = ("x-ratelimit-", "anthropic-ratelimit-")
 # An id, a number or a date, and so no sentence.
 _HEADER_VALUE = re.compile(r"[\w.:=+/-]{1,128}|\w{3}, \d\d \w{3} \d{4} [\d:]{8} GMT", re.ASCII)
 # An error's own words may quote what the model wrote, so only these are repeated.
@@ -79,7 +80,8 @@ def kept_headers(headers: Mapping[str, str]) -> dict[str, str]:
     return {
         name: value
         for name, value in headers.items()
-        if _KEPT_HEADER.fullmatch(name) and _HEADER_VALUE.fullmatch(value)
+        if (name in _KEPT_HEADERS or name.startswith(_RATE_LIMITS))
+        and _HEADER_VALUE.fullmatch(value)
     }
 
 
@@ -97,7 +99,8 @@ def upstream_refusal(error: ServerError, sent: Collection[str]) -> RefusalError:
         return RefusalError(502, "upstream_broke_off", "The upstream broke off.")
     headers = kept_headers(error.headers)
     if error.is_overflow:
-        return RefusalError(400, "context_length_exceeded", _OVERFLOW, headers=headers)
+        message = f"{_OVERFLOW} {CUT_PROMPT}" if str(error) == CUT_PROMPT else _OVERFLOW
+        return RefusalError(400, "context_length_exceeded", message, headers=headers)
 
     code = next((known for known in _KNOWN_CODES if known in error.codes), "upstream_error")
     param = _refused_field(error, sent)
@@ -110,7 +113,7 @@ def upstream_refusal(error: ServerError, sent: Collection[str]) -> RefusalError:
 
 def _refused_field(error: ServerError, sent: Collection[str]) -> str | None:
     """OpenAI gives a path such as `reasoning.effort`. Most servers only mention the field."""
-    named = re.split(r"[.\[]", str(error.param))[0]
+    named = str(error.param).replace("[", ".").partition(".")[0]
     if named in sent:
         return named
     ordinary_words = ("model", "messages", "input", "prompt", "user", "text")

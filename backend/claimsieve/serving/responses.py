@@ -2,7 +2,8 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from typing import Literal
+from itertools import pairwise, starmap
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel
 from pydantic_core import from_json, to_json
@@ -14,6 +15,11 @@ from claimsieve.serving.refusals import Problem, RefusalError
 
 _MOST_REMEMBERED_BYTES = 64_000_000
 _REASONS = {"length": "max_output_tokens", "content_filter": "content_filter"}
+# Items that the upstream needs back in the next turn, and that hold no text for the reader.
+_STATE = (
+    *("compaction", "program", "program_output", "tool_search_call", "tool_search_output"),
+    *("additional_tools", "configuration_update", "reasoning_deadline"),
+)
 _ECHOED: Fields = {
     "instructions": None,
     "metadata": {},
@@ -72,9 +78,10 @@ class Responses(Api):
     route = "/responses"
     id_prefix = "resp_"
     takes_n = False
+    counting: ClassVar[Fields] = {}
 
-    def __init__(self, request: ResponsesRequest, memory: Memory) -> None:
-        super().__init__(request)
+    def __init__(self, request: ResponsesRequest, request_id: str, memory: Memory) -> None:
+        super().__init__(request, request_id)
         self.usage = {
             "input_tokens": 0,
             "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
@@ -86,6 +93,8 @@ class Responses(Api):
         self._sequence = 0
         self._message_id = self.id.replace(self.id_prefix, "msg_")
         self._has_text = False
+        self._state: list[Fields] = []
+        self._phase: Fields = {}
         self._previous = self.body.pop("previous_response_id", None)
         self._items = (
             memory.recall(self._previous, "previous_response_id") if self._previous else []
@@ -95,7 +104,7 @@ class Responses(Api):
             is_reference = item.get("type") == "item_reference" or item.keys() == {"id"}
             self._items += memory.recall(str(item.get("id")), "input") if is_reference else [item]
         if self._previous or not isinstance(given, str):
-            self.body["input"] = [_without_own_id(item) for item in self._items]
+            self.body["input"] = list(starmap(_without_own_id, pairwise([{}, *self._items])))
 
     @property
     def structure_field(self) -> str | None:
@@ -116,27 +125,28 @@ class Responses(Api):
             named["include"] = [*(named.get("include") or ()), "message.output_text.logprobs"]
         return named
 
-    def reader(self) -> Callable[[Fields], Reply]:
-        return _Reader()
+    def reader(self, sent: Fields) -> Callable[[Fields], Reply]:
+        return _Reader(sent.get("max_output_tokens"))
 
     def tool_calls(self, choice: Choice) -> Fields:
-        items = list(map(_Item.model_validate, getattr(choice.pieces[-1].said, "items", ())))
+        items = _items_of(choice)
         # The upstream's own tools have their output in the same response, and are withheld.
         done = {item.call_id for item in items if item.type.endswith("_output")}
         calls = [item for item in items if item.is_call and item.call_id not in done - {None}]
-        # A summary of the reasoning is written for the reader. The rest of the item is state.
-        kept: list[Fields] = [
-            item.model_dump(exclude_unset=True) | ({} if item in calls else {"summary": []})
-            for item in items
-            if item in calls or item.type == "reasoning"
-        ]
-        return {"output": kept} if calls else {}
+        return {"output": _for_next_turn(items, calls)} if calls else {}
+
+    def hear(self, choice: Choice) -> None:
+        items = _items_of(choice)
+        self._state = [item.model_dump(exclude_unset=True) for item in items if item.type in _STATE]
+        if any(item.phase == "final_answer" for item in items):
+            self._phase = {"phase": "final_answer"}
 
     def remember(self, served: Served) -> None:
         if self.body.get("store") is False:
             return
         output = self._output(served)
-        self._memory.keep(self.id, self._items + output)
+        unsent = self._state if self.request.stream else []
+        self._memory.keep(self.id, self._items + unsent + output)
         for item in output:
             if item.get("id"):
                 self._memory.keep(item["id"], [item])
@@ -171,7 +181,7 @@ class Responses(Api):
         whole = self.whole(served)
         for index, item in enumerate(whole["output"]):
             place = {"output_index": index, "item_id": item.get("id")}
-            if item["type"] == "message":
+            if item.get("id") == self._message_id:
                 yield self._part_event("output_text.done", text=served.text, logprobs=[])
                 yield self._part_event("content_part.done", part=_part(served.text))
             elif item["type"] == "function_call":
@@ -208,11 +218,14 @@ class Responses(Api):
             "role": "assistant",
             "status": "completed",
             "content": [_part(text)],
+            **self._phase,
         }
 
     def _output(self, served: Served) -> list[Fields]:
         messages = [self._message(served.text)] if served.text else []
-        return [*messages, *served.calls.get("output", ())]
+        # In a stream, the answer has taken the first place before the state is known.
+        state = [] if self.request.stream else self._state
+        return [*state, *messages, *served.calls.get("output", ())]
 
     def _first_events(self) -> Iterator[bytes]:
         if not self._sequence:
@@ -236,9 +249,9 @@ def _part(text: str) -> Fields:
     return {"type": "output_text", "text": text, "annotations": []}
 
 
-def _without_own_id(item: Fields) -> Fields:
+def _without_own_id(before: Fields, item: Fields) -> Fields:
     """An earlier answer has an id of the proxy's, which the upstream would look up in vain."""
-    is_answer = item.get("role") == "assistant"
+    is_answer = item.get("role") == "assistant" and before.get("type") != "reasoning"
     return {name: value for name, value in item.items() if not (is_answer and name == "id")}
 
 
@@ -266,7 +279,33 @@ class _Item(BaseModel, extra="allow"):
         return self.type == "message" and self.phase != "commentary"
 
 
+def _items_of(choice: Choice) -> list[_Item]:
+    return list(map(_Item.model_validate, getattr(choice.pieces[-1].said, "items", ())))
+
+
+def _for_next_turn(items: list[_Item], calls: list[_Item]) -> list[Fields]:
+    """Keep the calls and their state, without a word that is written for the reader.
+
+    The upstream takes a reasoning item back only with the item that followed it.
+    """
+    kept: list[Fields] = []
+    thoughts: list[Fields] = []
+    for item in items:
+        fields = item.model_dump(exclude_unset=True)
+        if item.type == "reasoning":
+            thoughts.append(fields | {"summary": []})
+            continue
+        if item in calls or item.type in _STATE:
+            kept += [*thoughts, fields]
+        elif item.type == "message" and thoughts:
+            about = item.model_dump(include={"id", "type", "role", "phase"}, exclude_unset=True)
+            kept += [*thoughts, about | {"status": "completed", "content": [_part("")]}]
+        thoughts = []
+    return kept
+
+
 class _Response(BaseModel):
+    id: Any = None
     status: str = "completed"
     model: str | None = None
     output: list[_Item]
@@ -285,7 +324,8 @@ class _Event(BaseModel):
 class _Reader:
     """Reads each event of one response, or the whole of it, as a chunk of a chat."""
 
-    def __init__(self) -> None:
+    def __init__(self, token_limit: object) -> None:
+        self._token_limit = token_limit
         self._is_aside = False
         self._has_text = False
 
@@ -312,7 +352,9 @@ class _Reader:
         answers = [item.content or [] for item in response.output if item.is_answer]
         parts = [part for answer in answers for part in answer]
         texts = ("".join(p.text for p in answer if p.type == "output_text") for answer in answers)
-        finish = "stop"
+        # Ollama calls a response complete even if it was cut off.
+        written = (response.usage or {}).get("output_tokens")
+        finish = "length" if written and written == self._token_limit else "stop"
         if response.status == "incomplete":
             is_filtered = (response.incomplete_details or {}).get("reason") == "content_filter"
             finish = "content_filter" if is_filtered else "length"
@@ -324,5 +366,5 @@ class _Reader:
         }
         tokens = {"content": [token for part in parts for token in part.logprobs or ()]}
         choice = {"delta": said, "logprobs": tokens, "finish_reason": finish}
-        ending = {"choices": [choice], "model": response.model, "usage": response.usage}
-        return Reply.model_validate(ending)
+        about = response.model_dump(include={"id", "model", "usage"})
+        return Reply.model_validate(about | {"choices": [choice]})
