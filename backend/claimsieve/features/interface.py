@@ -326,7 +326,7 @@ class ModelAnnotator(StoredAnnotator):
         return f"{self.choice.name} ({size} MB)" if size else self.choice.name
 
     def as_used_on(self, answers: Sequence[Answer]) -> Self:
-        """Return one with the model that has read some of these answers, or else that suits them."""
+        """Return one with the model that has read some of these answers, or that suits them."""
         stamps = (stamp_of(answer, self.name) for answer in answers)
         models = (s.model for s in stamps if s and s.model and s.version == self.version)
         model = next(models, None)
