@@ -49,9 +49,10 @@ _NUMERIC = re.compile(r"[-+−]?(?:[\d.,'\s]*\d[.,]?(?:e[-+]?\d+)?|inf|infinity|
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
-def read_label(value: object) -> bool | None:
+def read_label(value: object, yes_is_wrong: bool = False) -> bool | None:
+    """Read a label. With `yes_is_wrong`, it answers a question such as "Is it hallucinated?"."""
     if value is None or isinstance(value, bool):
-        return value
+        return None if value is None else value != yes_is_wrong
     word = unicodedata.normalize("NFKC", str(value)).strip().casefold()
     word = re.sub(r"^([01])[.,]0+$", r"\1", word)
     if word not in _LABELS:
@@ -59,7 +60,16 @@ def read_label(value: object) -> bool | None:
             f"{str(value)[:40]!r} is not a label. Use true/false, yes/no, Y/N, 1/0 or "
             "correct/incorrect, or leave it blank for unknown"
         )
-    return _LABELS[word]
+    return read_label(_LABELS[word], yes_is_wrong and not is_verdict(word))
+
+
+def is_label(value: object) -> bool:
+    """Whether a value reads as a label or a list of them, unlike a score or a comment."""
+    try:
+        read_labels(value)
+    except ClaimSieveError:
+        return False
+    return True
 
 
 def is_verdict(word: object) -> bool:
@@ -118,11 +128,13 @@ def _holds_text(item: object) -> bool:
     return any(map(_holds_text, item)) if isinstance(item, list) else isinstance(item, str | dict)
 
 
-def read_labels(value: object) -> list[bool | None] | bool | None:
+def read_labels(value: object, yes_is_wrong: bool = False) -> list[bool | None] | bool | None:
     """Read one label, or a list of them such as `[True, False]`, `[1 0]` or `["yes", "no"]`."""
     if isinstance(value, str) and value[:1] + value[-1:] == "[]":
         value = re.findall(r"""[^\s,;'"]+""", value[1:-1])
-    return list(map(read_label, value)) if isinstance(value, list) else read_label(value)
+    if isinstance(value, list):
+        return [read_label(item, yes_is_wrong) for item in value]
+    return read_label(value, yes_is_wrong)
 
 
 def holds_spans(value: object) -> bool:
@@ -147,18 +159,23 @@ def _span_ends(span: object) -> tuple[int, int] | None:
 
 
 def read_spans(value: object, text: object) -> list[tuple[int, int]]:
-    """Read the false stretches of a text."""
+    """Read the false stretches of a text. A quote with no place is false wherever it stands."""
     spans = read_nested(value)
+    if isinstance(spans, str) and " " in spans.strip():  # One word may as well be "none".
+        spans = [spans]
     if not isinstance(spans, list | tuple):
         raise ClaimSieveError(f"span labels are a list such as [[4, 9]], not {spans!r:.40}")
     found = []
     for span in spans:
-        if (ends := _span_ends(span)) is None:
-            raise ClaimSieveError(f"a span has a whole start and end, unlike {span!r:.60}")
-        quote = span.get("text") if isinstance(span, dict) else None
-        if quote and isinstance(quote, str) and isinstance(text, str):
-            ends = _where_quoted(quote, text, ends)
-        found.append(ends)
+        ends, quote = _span_ends(span), span.get("text") if isinstance(span, dict) else span
+        if isinstance(quote, str) and quote.strip() and isinstance(text, str):
+            found += _where_quoted(quote, text, ends)
+        elif ends:
+            found.append(ends)
+        else:
+            raise ClaimSieveError(
+                f"a span has a whole start and end, or quotes the text, unlike {span!r:.60}"
+            )
     return found
 
 
@@ -169,22 +186,28 @@ def without_true_spans(value: object) -> object:
 
 
 def _is_tagged_true(span: Any) -> bool:
-    if _span_ends(span) is None:
+    if _span_ends(span) is None and not isinstance(span, dict):
         return False
     tags = (span.get("labels") or span.get("label")) if isinstance(span, dict) else span[2:]
     tags = tags if isinstance(tags, list | tuple) else [tags]
     return bool(tags) and all(str(tag).casefold() in _TRUE_TAGS for tag in tags)
 
 
-def _where_quoted(quote: str, text: str, ends: tuple[int, int]) -> tuple[int, int]:
+def _where_quoted(quote: str, text: str, ends: tuple[int, int] | None) -> list[tuple[int, int]]:
     """Find a span by its words. Browsers count emoji twice, and line ends change in a file."""
-    if text[ends[0] : ends[1]] == quote:
-        return ends
+    if ends and text[ends[0] : ends[1]] == quote:
+        return [ends]
     words = r"\s+".join(map(re.escape, quote.split()))
     places = [match.span() for match in re.finditer(words, text)]
     if not places:
         raise ClaimSieveError(f"a span quotes {quote[:40]!r}, which is not in the answer's text")
-    return min(places, key=lambda place: abs(place[0] - ends[0]))
+    if ends:
+        return [min(places, key=lambda place: abs(place[0] - ends[0]))]
+    # "5" is not meant in "15", unless it stands nowhere alone, as in a script with no spaces.
+    alone = [
+        (a, b) for a, b in places if not any(map(str.isalnum, text[:a][-1:] + text[b : b + 1]))
+    ]
+    return alone or places
 
 
 def looks_numeric(cell: str) -> bool:

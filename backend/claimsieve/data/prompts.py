@@ -6,6 +6,7 @@ it states facts at length, or about the question.
 """
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ _HEADING = _label(rf"{_QUALIFIER}{_SOURCE}(?: information| material| text)?")
 _INLINE_HEADING = rf"(?<=[.?!] ){_SOURCE}:"
 _OPENING = re.compile(f"{_TAG}|{_NUMBERED}|{_HEADING}|{_INLINE_HEADING}", _LINES)
 _VAGUE_OPENING = re.compile(_label(_QUALIFIER + _VAGUE_SOURCE), _LINES)
+_ANY_TAG = re.compile(_TAG, _LINES)
 _CLOSING_TAG = re.compile(rf"(?=</){_TAG}", _LINES)
 _BORDER = re.compile(rf"{_TAG}|{_NUMBERED}|{_RULE}|^(?=\[\d{{1,3}}\])", _LINES)
 _RULE_LINE = re.compile(_RULE, _LINES)
@@ -122,9 +124,31 @@ def _after_instructions(text: str, start: int) -> int:
     return len(text)
 
 
+def _without_named_tags(text: str) -> str:
+    """Blank out the tags that a sentence only names, as in "Use the <context></context> tags".
+
+    Within a line, a tag marks passages only if it is closed before it recurs, with something
+    between the two. Every other character keeps its place.
+    """
+    characters = list(text)
+    following: dict[str, re.Match[str]] = {}
+    for tag in reversed(list(_ANY_TAG.finditer(text))):
+        name = tag[0].strip("</>").split()[0].lower()
+        after, following[name] = following.get(name), tag
+        before = text[max(tag.start() - 20, 0) : tag.start()].rstrip(" \t")
+        if tag[0][1] == "/" or before[-1:] in ("", "\n") or text.startswith("\n", tag.end()):
+            continue
+        if not after or after[0][1] != "/":
+            characters[tag.start()] = " "
+        elif len(text[tag.end() : after.start()].strip()) <= len("and") and before[-1] != ">":
+            characters[tag.start()] = characters[after.start()] = " "
+    return "".join(characters)
+
+
 @lru_cache(64)
 def _opening(text: str, trusts_vague_words: bool) -> tuple[int, int] | None:
     """Find where the instructions end and where the passages start. A label lies between."""
+    text = _without_named_tags(text)
     marked = _OPENING.search(text) or (_VAGUE_OPENING.search(text) if trusts_vague_words else None)
     sentences = _SENTENCE.finditer(text, 0, marked.start() if marked else len(text))
     pointer = next((s for s in sentences if _points_at_sources(s[0], trusts_vague_words)), None)
@@ -138,7 +162,7 @@ def _opening(text: str, trusts_vague_words: bool) -> tuple[int, int] | None:
 
 def _closing(body: str, holds_question: bool) -> tuple[int, int]:
     """Find where the passages end, and where the prompt goes on after them."""
-    closings = list(_CLOSING_TAG.finditer(body))
+    closings = list(_CLOSING_TAG.finditer(_without_named_tags(body)))
     if not closings and _RULE_LINE.match(body.lstrip()):
         closings = list(_RULE_LINE.finditer(body))[1:]
     if closings:
@@ -241,6 +265,8 @@ def read_user_message(text: str, system_prompt: str = "") -> tuple[str, list[str
     passages, rest = _parted(text, opening, holds_question=not is_asked_first)
     question = _labelled_question(rest)
     if not question:
+        if _ANY_TAG.search(head):  # What speaks of the tags is the template, and asks nothing.
+            rest = rest.removeprefix(head.strip()).strip() or rest
         others = [line for line in rest.split("\n") if not _is_closing_line(line)]
         is_last = not any("?" in line for line in others) and len(passages) > 1
         if is_last and passages[-1].endswith("?"):
@@ -256,6 +282,25 @@ def besides_the_question(prompt: str, system_prompt: str) -> tuple[str, list[str
     if not passages and not all(map(_ADDRESSING.search, _SENTENCE.findall(rest))):
         passages = _passages(rest)
     return question, passages
+
+
+def may_hide_passages(answers: Sequence[Answer]) -> int:
+    """Count the answers that have no passages, though their prompts look long enough to hold some.
+
+    A template shows by its several lines, or by a system prompt that changes with the question.
+    """
+    systems = [" ".join(t.content for t in a.history if t.role == "system") for a in answers]
+    is_changing = len(set(systems)) > len(systems) / 2
+
+    def is_long(text: str, is_template: bool) -> bool:
+        # In bytes, as a Chinese character says about as much as three letters.
+        return len(text.encode(errors="replace")) >= (200 if is_template else 600)
+
+    return sum(
+        is_long(system, is_changing) or is_long(answer.question, "\n" in answer.question)
+        for answer, system in zip(answers, systems, strict=True)
+        if not answer.context
+    )
 
 
 def instructions_of(answer: Answer) -> str | None:

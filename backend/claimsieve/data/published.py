@@ -12,6 +12,8 @@ from claimsieve.data.labels import Span, first_error_labels, labels_by_overlap
 from claimsieve.data.native import Record
 from claimsieve.text.splitting import SPLITTER_VERSION, claim_bounds
 
+# Stands for the question of a summary.
+SUMMARISE = "Summarise the article."
 GSM8K_MODELS = ("6b_finetuning", "6b_verification", "175b_finetuning", "175b_verification")
 _FACTUALITY_GRADES = {"Y": True, "S": True, "N": False, "U": False}
 _FACTUALITY_FEATURES = {"frequency-score": "frequency", "gpt-score": "stated_confidence"}
@@ -206,7 +208,7 @@ def _qags(record: Record) -> Iterator[Record]:
     """Read QAGS: news summaries, each sentence checked against the article by three workers."""
     sentences = record["summary_sentences"]
     yield {
-        "question": "Summarise the article.",
+        "question": SUMMARISE,
         "context": record["article"],
         "text": " ".join(sentence["sentence"] for sentence in sentences),
         "claims": [
@@ -261,7 +263,7 @@ def _ragtruth(record: Record) -> Iterator[Record]:
     """Read RAGTruth: a source with several models' answers, whose false spans are marked."""
     source = record["source"]
     if isinstance(source, str):
-        question = "Summarise the article."
+        question = SUMMARISE
     elif "passages" in source:
         question = source["question"]
         source = re.split(r"(?:\A|\n)passage \d+:", source["passages"])[1:] or [source["passages"]]

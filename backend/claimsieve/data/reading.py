@@ -24,6 +24,7 @@ from claimsieve.data.opening import (
     read_text,
     unpacked_name,
 )
+from claimsieve.data.prompts import may_hide_passages
 from claimsieve.data.records import native_records, question_record
 from claimsieve.data.roles import Columns, Roles, folded, names_of
 from claimsieve.data.sheets import TABLE_KINDS, Shape, read_sheet
@@ -172,7 +173,19 @@ def answers_of(entries: Iterable[Entry], roles: Roles, source: str, name: str) -
                 answers[each] = with_false_spans(answers[each], [])
         _warn_if_none_is_true(source, answers.values())
     _warn_of_lookalikes(source, {answer.group for answer in answers.values() if answer.group})
+    if "context" not in roles.chosen and not any(name.endswith("layout") for name in roles.layouts):
+        warn_of_missed_passages(source, list(answers.values()), roles.advice)
     return Dataset(tuple(answers.values()), name)
+
+
+def warn_of_missed_passages(source: str, answers: Sequence[Answer], advice: str) -> None:
+    if (count := may_hide_passages(answers)) > len(answers) / 2:
+        warn(
+            f"{source}: {count:,} of {len(answers):,} answers have long prompts in which no "
+            "passages were found, so their claims are checked against no source. Put the passages "
+            "between <context> and </context> in the prompt, or give them as `context`. If there "
+            f"are none, say so with {advice.format(role='context', name='')}."
+        )
 
 
 def read_files(paths: Sequence[Path], roles: Roles, shape: Shape | None = None) -> Dataset:

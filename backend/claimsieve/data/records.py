@@ -12,12 +12,13 @@ from claimsieve.data.cells import (
     read_label,
     read_labels,
     read_nested,
+    read_spans,
     without_true_spans,
 )
 from claimsieve.data.contexts import as_passages
 from claimsieve.data.native import NATIVE_KEYS, NativeRecord, Record, as_record, is_regular
 from claimsieve.data.opening import NoAnswerError, TableRow
-from claimsieve.data.published import published_layout
+from claimsieve.data.published import SUMMARISE, published_layout
 from claimsieve.data.roles import (
     CHAT_NAMES,
     DOUBTFUL_NAMES,
@@ -25,6 +26,7 @@ from claimsieve.data.roles import (
     NAMES,
     PASSAGE_NAME,
     SAMPLE_NAME,
+    VERDICT_NAMES,
     Columns,
     Roles,
     folded,
@@ -47,7 +49,7 @@ _CARRIED = {
 }
 _CLAIM_KEYS = {
     **dict.fromkeys((*names_of("claim"), "content", "step"), "text"),
-    **dict.fromkeys(names_of("label"), "label"),
+    **dict.fromkeys(names_of("label").difference(VERDICT_NAMES), "label"),
     **dict.fromkeys(names_of("parents"), "parents"),
 }
 _OF_THE_LAST_REPLY = ("samples", "sample_labels", "truncated_samples", "reference", "truncated")
@@ -61,6 +63,7 @@ _OF_A_CHAT = NAMES.keys() - {"answer", "claim", "step", "parents"}
 _OF_A_QUESTION = ("id", "group", "context", "reference", "system", "history")
 # In a list with such a name every span is false, and a tag only gives the kind of error.
 _NAMES_ERRORS = re.compile("false|error|hallucinat|unsupported")
+_SUMMARY_NAMES = ("generated_summary", "model_summary", "summary")
 _REMEMBERED_CHATS = 10_000
 # A trace has a record for each step of an application. These steps have an output but no answer.
 _STEP_KEYS = ("span_kind", "span_type", "run_type")
@@ -179,6 +182,13 @@ def _as_claim(item: object) -> Record:
     return {k: v for k, v in named if k and (k != "text" or isinstance(v, str))} | item
 
 
+def _with_own_label(claim: Any, roles: Roles) -> Any:
+    """Read a claim's label from the key that the user chose, or one such as `hallucinated`."""
+    if not isinstance(claim, dict) or not (key := roles.own_label(claim)):
+        return claim
+    return claim | {"label": read_label(claim[key], roles.yes_is_wrong(key))}
+
+
 def _with_each(claims: list[Any], key: str, values: list[Any]) -> list[Record]:
     if len(values) != len(claims):
         raise ClaimSieveError(f"there are {len(claims)} claims, but {len(values)} `{key}` values")
@@ -190,7 +200,7 @@ def _false_spans(spans: object, name: str) -> Record:
     return {"false_spans": spans if are_all_false else without_true_spans(spans)}
 
 
-def _with_labels(record: Record, values: Record, columns: Columns) -> Record:
+def _with_labels(record: Record, values: Record, columns: Columns, roles: Roles) -> Record:
     """Label by spans, else by a list for the claims or for the answer and its samples, else whole.
 
     An empty list under a name such as `labels` is passed on as the `label`. It says that all is
@@ -203,7 +213,7 @@ def _with_labels(record: Record, values: Record, columns: Columns) -> Record:
         if spans or folded(columns["spans"]).endswith("_spans"):
             return record | _false_spans(spans, columns["spans"])
         label = spans if is_blank(label) else label
-    labels = read_labels(label)
+    labels = read_labels(label, roles.yes_is_wrong(columns.get("label", "")))
     if not isinstance(labels, list) or not labels:
         return record if labels is None else record | {"label": labels}
     if "claims" in record:
@@ -218,13 +228,30 @@ def _with_labels(record: Record, values: Record, columns: Columns) -> Record:
 def _verdict(mark: Record, choice: object, roles: Roles) -> bool | None:
     """Read a reviewer's choice. A "yes" may as well answer "Is there a hallucination?"."""
     name = str(mark.get("from_name") or "")
-    if is_verdict(choice) or folded(name) in names_of("label"):
-        return read_label(choice)
+    if is_verdict(choice) or folded(name) in names_of("label") or "label" in roles.chosen:
+        return read_label(choice, roles.yes_is_wrong(name))
     raise ClaimSieveError(
         f"the choice {choice!r:.40} under {name!r:.40} does not say whether the answer is right. "
-        "Call the choices Correct and Incorrect, or read no labels with "
-        + roles.advice.format(role="label", name="")
+        f"If a yes means wrong, use {roles.advice.format(role='wrong', name=name)}. To read no "
+        f"labels, use {roles.advice.format(role='label', name='')}"
     )
+
+
+def _is_on_another_text(mark: Record, record: Record, roles: Roles) -> bool:
+    """Whether a span lies on a field beside the answer, as evidence in the source does.
+
+    Its `to_name` is that of a box on the reviewer's screen, so what it quotes decides first.
+    """
+    span, fields = mark["value"], record.get("data")
+    if not holds_spans([span]) or not isinstance(fields, dict):
+        return False
+    start, end = read_spans([span], None)[0]
+    holders = [name for name, text in fields.items() if str(text)[start:end] == span.get("text")]
+    holders = holders or list(fields)
+    if mark.get("to_name") in holders:
+        holders = [mark["to_name"]]
+    answer = find_columns(record, roles).get("answer", "")
+    return answer.startswith("data.") and answer.split(".")[1] not in holders
 
 
 def _with_reviews(record: Record, roles: Roles) -> Record:
@@ -240,16 +267,21 @@ def _with_reviews(record: Record, roles: Roles) -> Record:
         return record
     finished = [review for review in reviews if not review.get("was_cancelled")]
     marks = [mark for review in finished for mark in review["result"] if look_up(mark, "value")]
+    marks = [mark for mark in marks if not _is_on_another_text(mark, record, roles)]
     spans = [mark["value"] for mark in marks if holds_spans([mark["value"]])]
-    if spans or (finished and not marks):
+    chosen = roles.chosen.get("label")
+    named = [mark for mark in marks if chosen and mark.get("from_name") == chosen]
+    if not named and (spans or (finished and not marks)):
         return record | {"annotations": spans}
     record = record | {"annotations": None}
     own = roles.guess(record, ("label",)).get("label")
-    if "label" in roles.chosen or (own and not is_blank(look_up(record, own))):
+    if not named and (chosen is not None or (own and not is_blank(look_up(record, own)))):
         return record
-    choices = ((mark, c) for mark in marks for c in look_up(mark, "value.choices") or ())
+    choices = ((mark, c) for mark in named or marks for c in look_up(mark, "value.choices") or ())
     verdicts = {_verdict(mark, choice, roles) for mark, choice in choices} - {None}
-    return record | {"label": all(verdicts)} if verdicts else record
+    # As a word that means the same under any name.
+    verdict = "correct" if all(verdicts) else "incorrect"
+    return record | {chosen or "label": verdict} if verdicts else record
 
 
 def _system_messages(record: Record, roles: Roles) -> list[Record]:
@@ -273,7 +305,7 @@ def _with_roles(native: Record, source: Record, columns: Columns, roles: Roles) 
     found = details(values)
     if "history" in found and isinstance(kept.get("history"), list):
         found["history"] += kept["history"]
-    return _with_labels(kept | found, values, columns)
+    return _with_labels(kept | found, values, columns, roles)
 
 
 def _native(record: Record, roles: Roles) -> Record:
@@ -287,9 +319,19 @@ def _native(record: Record, roles: Roles) -> Record:
     ]
     if listed and "label" not in roles.chosen:
         columns["label"] = listed[0]
+    elif (
+        "spans" not in columns and "false_spans" not in native and (key := roles.own_label(record))
+    ):
+        columns["label"] = key
     if isinstance(claims := native.get("claims"), list):
-        native["claims"] = [c if look_up(c, "text") else _as_claim(c) for c in claims]
+        claims = [c if look_up(c, "text") else _as_claim(c) for c in claims]
+        native["claims"] = [_with_own_label(claim, roles) for claim in claims]
     found = _with_roles(native, record, columns, roles)
+    if roles.wrong == "label" and native.get("labels_about") == "final answer" and claims:
+        # These claims only spell out one label of the whole answer, so that is the one to turn.
+        given = {read_label(claim.get("label")) for claim in claims} - {None}
+        found["claims"] = _with_each(claims, "label", [None] * len(claims))
+        found["label"] = False in given if given else found.get("label")
     # Native keys need no explaining.
     own = NATIVE_KEYS - roles.chosen.keys()
     roles.used |= {name: "" for name in record if name.strip().lower() in own}
@@ -343,8 +385,11 @@ def _conversation(record: Record, columns: Columns, roles: Roles) -> Iterator[Re
         if calls.is_cut_off(message):
             answer["truncated"] = True
         label = labels.get("label")
-        if "label" in roles.chosen or isinstance(label, list) or "spans" in labels:
-            yield _with_labels(answer, labels, columns)
+        has_verdict = label is not None and folded(columns["label"]) in VERDICT_NAMES
+        if label is None and "spans" not in labels and (own_key := roles.own_label(message)):
+            yield _with_labels(answer, {"label": message[own_key]}, {"label": own_key}, roles)
+        elif "label" in roles.chosen or has_verdict or isinstance(label, list) or "spans" in labels:
+            yield _with_labels(answer, labels, columns, roles)
         else:  # A log's `label` may be a tag of its own, which earns a warning and no refusal.
             own = {"label": message.get("label") if label is None else label}
             yield answer | own | {"false_spans": message.get("false_spans")}
@@ -429,7 +474,7 @@ def _with_text(record: Record, columns: Columns, roles: Roles) -> Record:
 def _with_claims(record: Record, columns: Columns, roles: Roles) -> Record:
     if not isinstance(listed := look_up(record, columns["claim"]), list):
         raise ClaimSieveError(f"{columns['claim']!r} must be a list")
-    claims = list(map(_as_claim, listed))
+    claims = [_with_own_label(_as_claim(item), roles) for item in listed]
     text = look_up(record, columns["answer"]) if "answer" in columns else None
     if not isinstance(text, str) or not locate([str(c.get("text")) for c in claims], text):
         text = None
@@ -451,7 +496,8 @@ def _several_responses(record: Record, columns: Columns) -> list[Record]:
     if not all(map(calls.is_whole_reply, items)):
         return []
     records = []
-    labels = read_labels(look_up(record, columns["label"])) if "label" in columns else None
+    given = read_nested(look_up(record, columns["label"])) if "label" in columns else None
+    labels = given if isinstance(given, list) else read_labels(given)
     if labels is not None and not (isinstance(labels, list) and len(labels) == len(items)):
         raise ClaimSieveError(f"{name!r} holds {len(items)} answers, so give each its own label")
     for position, item in enumerate(items):
@@ -478,7 +524,7 @@ def _paired(record: Record, columns: Columns, roles: Roles) -> Iterator[Record]:
         columns["id"] = f"{holder}_id"
     found = (_with_claims if "claim" in columns else _with_text)(record, columns, roles)
     labels = {role: look_up(record, columns[role]) for role in columns.keys() & {"label", "spans"}}
-    yield _with_labels(found, labels, columns)
+    yield _with_labels(found, labels, columns, roles)
 
 
 def _is_native(record: Record) -> bool:
@@ -575,12 +621,31 @@ def _check_answered(record: Record, columns: Columns) -> None:
         raise NoAnswerError("it has no question and no answer")
 
 
+def _summary_columns(record: Record, columns: Columns, roles: Roles) -> dict[str, str] | None:
+    """Give the columns of a source and its summary, which have no question. None for others."""
+    named = {folded(name): name for name in record}
+    summary = next((named[name] for name in _SUMMARY_NAMES if name in named), None)
+    is_unasked = roles.chosen["question"] == "" if "question" in roles.chosen else bool(summary)
+    if "question" in columns or not is_unasked:
+        return None
+    found = dict(columns)
+    # Beside a summary, a `text` is what it sums up.
+    if summary and "answer" not in roles.chosen and folded(found.get("answer", "text")) == "text":
+        found["answer"] = summary
+    for name in ("text", "source"):
+        if name in named and named[name] not in found.values():
+            found.setdefault("context", named[name])
+    return found if {"answer", "context"} <= found.keys() else None
+
+
 def _keyed_records(record: Record, roles: Roles) -> Iterable[Record]:
     """Read a chat, or else a question and an answer under their usual keys."""
     record = _with_reviews(record, roles)
     columns = find_columns(record, roles)
     if _is_conversation(record, columns):
         return _conversation(record, columns, roles)
+    if of_a_summary := _summary_columns(record, columns, roles):
+        record, columns = record | {"": SUMMARISE}, of_a_summary | {"question": ""}
     _check_answered(record, columns)
     for role in ("question", "claim" if "claim" in columns else "answer"):
         if role not in columns:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from claimsieve.data.cells import holds_spans, read_list, read_nested, unquoted
+from claimsieve.data.cells import holds_spans, is_label, read_list, read_nested, unquoted
 from claimsieve.data.chats import failed_status, is_call, is_chat
 from claimsieve.data.contexts import holds_passages, holds_prose
 from claimsieve.data.opening import TableRow
@@ -24,6 +24,15 @@ CHAT_NAMES = ("messages", "conversations", "conversation", "turns", "contents")
 REFERENCE_NAMES = ("answer", "answers", "answer_text", "solution")
 # These may hold something other than a model's response.
 DOUBTFUL_NAMES = (*REFERENCE_NAMES, "text", "result", "predictions")
+# Under these names a yes means that the text is wrong, and under the next that it is right.
+_WRONG_NAMES = [
+    f"{start}{word}"
+    for word in ("hallucinated", "unsupported", "unfaithful", "ungrounded", "incorrect", "wrong")
+    for start in ("", "is_")
+] + ["has_hallucination", "is_hallucination"]
+_GROUNDED_NAMES = [f"{s}{w}" for w in ("faithful", "grounded", "supported") for s in ("", "is_")]
+# These are labels only if they hold labels, as a tool's scores go by the same names.
+VERDICT_NAMES = (*_GROUNDED_NAMES, *_WRONG_NAMES)
 ENDINGS = ("finish_reason", "stop_reason", "done_reason")
 SAMPLE_NAME = re.compile(r"sample_?\d*")
 PASSAGE_NAME = re.compile(r"(?:retrieved_)?(?:context|passage|document|chunk)_?\d+")
@@ -47,7 +56,7 @@ _CONVENTIONS = {
     "spans": "false_spans|error_spans|hallucinated_spans|hallucination_spans|unsupported_spans|"
     "spans|span_labels|hallucinations|hard_labels|annotations|labels|label",
     "label": "label|correct is_correct is_true verdict|labels|step_labels|step_label|claim_label|"
-    "human_label",
+    f"human_label|{'|'.join(VERDICT_NAMES)}",
     "parents": "parents|parent|depends_on|premises|dependencies|dependency|deps|relies_on|"
     "parent_ids|parent_id|parent_steps",
     "group": "group|subject|category|domain|topic",
@@ -356,13 +365,14 @@ class Roles:
     """The user's choices for one reading, and a record of what that reading met.
 
     Attributes:
-        chosen: The user's choices.
+        chosen: The user's choices. The role `wrong` is kept as `label`, and its name in `wrong`.
         advice: How this user makes a choice: by a flag, an argument or a control of a page.
         features: Columns that a saved filter uses, and so are features whatever their names.
         seen: Every column met, in order.
         used: The role that each column was read in.
         layouts: The published layouts and unusual encodings met.
         chats: The messages up to each recent response, by its id, for requests that continue it.
+        scores: Columns that are named like labels, and were found to hold something else.
     """
 
     chosen: Columns = field(default_factory=dict)
@@ -372,15 +382,46 @@ class Roles:
     used: dict[str, str] = field(default_factory=dict)
     layouts: dict[str, None] = field(default_factory=dict)
     chats: dict[str, list[Any]] = field(default_factory=dict)
+    scores: set[str] = field(default_factory=set)
+    wrong: str = field(default="", init=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.chosen, Mapping):
             raise ClaimSieveError("`columns` maps roles to names, as in {'question': 'Prompt'}.")
         for role, name in self.chosen.items():
-            if role not in NAMES:
-                raise ClaimSieveError(f"{role!r} is not a column role. Use {', '.join(NAMES)}.")
+            if role not in (known := [*NAMES, "wrong"]):
+                raise ClaimSieveError(f"{role!r} is not a column role. Use {', '.join(known)}.")
             if not isinstance(name, str):
                 raise ClaimSieveError(f"The name of the {role} column is {name!r}, not a string.")
+        if "wrong" in self.chosen:
+            self.chosen = dict(self.chosen)
+            self.wrong = self.chosen.pop("wrong")
+            if self.wrong and self.chosen.get("label"):
+                raise ClaimSieveError("Name a column for only one of the roles label and wrong.")
+            self.chosen["label"] = self.chosen.get("label") or self.wrong
+
+    def yes_is_wrong(self, column: str) -> bool:
+        """Whether a yes in this column of labels means false, by the user's word or its name."""
+        is_chosen = bool(self.wrong) and folded(column) == folded(self.wrong)
+        return is_chosen or folded(column.rpartition(".")[2]) in _WRONG_NAMES
+
+    def own_label(self, item: Mapping[str, Any]) -> str | None:
+        """Find and note the key of a claim's or a reply's own label, if it is not just `label`."""
+        chosen = folded(self.chosen.get("label", ""))
+        keys = [key for key in item if chosen and folded(key) == chosen]
+        named = names_of("label").intersection(map(folded, item))
+        if "label" not in self.chosen and named.issubset(VERDICT_NAMES):
+            keys = [key for key in item if folded(key) in VERDICT_NAMES]
+            keys = [key for key in keys if not self._holds_scores(key, item[key])]
+        if keys:
+            self.note({"label": keys[0]})
+        return next(iter(keys), None)
+
+    def _holds_scores(self, column: str, value: object) -> bool:
+        """The first value decides. To read only the scores of 0 and 1 would pick the easy cases."""
+        if folded(column) in VERDICT_NAMES and column not in self.used and not is_label(value):
+            self.scores.add(column)
+        return column in self.scores
 
     @property
     def names_the_texts(self) -> bool:
@@ -474,7 +515,10 @@ class Roles:
         for role in NAMES:
             if role in settled or role not in among or names.isdisjoint(NAMES[role]):
                 continue
-            rivals = _rivals(role, [f for f in fields if f.path not in columns.values()], record)
+            free = [each for each in fields if each.path not in columns.values()]
+            if role == "label":
+                free = [each for each in free if not self._holds_scores(each.path, each.value)]
+            rivals = _rivals(role, free, record)
             # Beside claims the whole answer is not needed, so a doubt about it does no harm.
             if len(rivals) > 1 and not (role == "answer" and "claim" in columns):
                 self.note(columns)
@@ -491,7 +535,8 @@ class Roles:
         return columns | right_answer(record, columns.values()) if is_beside_a_response else columns
 
     def note(self, columns: Columns) -> None:
-        self.used |= {name: role for role, name in columns.items()}
+        for role, name in columns.items():
+            self.used[name] = "wrong" if role == "label" and self.yes_is_wrong(name) else role
 
     def values(self, record: Mapping[str, object], columns: Columns) -> dict[str, Any]:
         """Give each role's value in a record, and note the columns as used."""
@@ -512,7 +557,8 @@ class Roles:
         """What was used for what, and what was ignored. Empty for the native format."""
         by_role: dict[str, list[str]] = {}
         for name, role in self.used.items():
-            by_role.setdefault(role, []).append(name)
+            if name:  # A summary's question is in no column.
+                by_role.setdefault(role, []).append(name)
         taken = {*self.used, *(name.partition(".")[0] for name in self.used)}
         untaken = (name for name in self.seen if name and name not in taken)
         ignored = [name for name in untaken if name.partition(".")[0] not in self.used]

@@ -10,6 +10,7 @@ from typing import Any
 from claimsieve.data.calls import read_request
 from claimsieve.data.cells import (
     decimal_mark,
+    is_label,
     is_missing,
     looks_numeric,
     read_label,
@@ -25,6 +26,7 @@ from claimsieve.data.roles import (
     NAMES,
     REFERENCE_NAMES,
     SAMPLE_NAME,
+    VERDICT_NAMES,
     Columns,
     Roles,
     feature_name,
@@ -107,6 +109,8 @@ def _claim_columns(
             columns["claim"] = text
     if "claim" not in columns or isinstance(look_up(typical, columns["claim"]), list):
         return None
+    verdicts = [name for name in typical if folded(name) in VERDICT_NAMES]
+    roles.scores |= {name for name in verdicts if not all(map(is_label, _column(table, name)))}
     columns |= roles.guess(typical, ("question",), chats=False)
     columns |= roles.guess(typical, NAMES.keys() - {*_OF_A_CLAIM, "answer", "spans"})
     columns.pop("answer", None)
@@ -271,6 +275,7 @@ class _Table:
     samples: list[str]
     has_edges: bool
     first_step: int
+    yes_is_wrong: bool
 
     def claim(self, same: list[_Row], position: Mapping[str, int]) -> dict[str, Any]:
         first = same[0]
@@ -281,7 +286,7 @@ class _Table:
         for row in same:
             with located(row.entry.source, row.entry.place):
                 parents += _parent_positions(row["parents"], position)
-                labels[read_label(row["label"])] = row
+                labels[read_label(row["label"], self.yes_is_wrong)] = row
         if True in labels and False in labels:
             raise labels[False].error(
                 "the labels disagree. This claim is false here but true at "
@@ -323,7 +328,8 @@ def _features(table: list[Entry], names: list[str], roles: Roles) -> dict[str, s
     """Map to its decimal mark each column of numbers that is not about the labelling."""
     marks = {}
     for name in names:
-        is_metadata = folded(name) in _NEVER_FEATURES or _METADATA.fullmatch(folded(name))
+        is_a_label = folded(name) in _NEVER_FEATURES and name not in roles.scores
+        is_metadata = is_a_label or _METADATA.fullmatch(folded(name))
         cells = _column(table, name)
         if (is_metadata and feature_name(name) not in roles.features) or not _is_numeric(cells):
             continue
@@ -354,7 +360,8 @@ def _answers_of_claims(table: list[Entry], columns: dict[str, str], roles: Roles
     roles.note(columns)
     roles.used |= dict.fromkeys(samples, "samples") | dict.fromkeys(features, "features")
     parents = [row["parents"] for row in rows]
-    whole = _Table(features, samples, any(parents), _first_step(parents))
+    yes_is_wrong = roles.yes_is_wrong(columns.get("label", ""))
+    whole = _Table(features, samples, any(parents), _first_step(parents), yes_is_wrong)
     entries = []
     for together in answers:
         first = together[0]

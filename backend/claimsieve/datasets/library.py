@@ -11,8 +11,8 @@ from filelock import FileLock
 
 from claimsieve.data.answers import Answer, Dataset, folded_text, with_features, with_origin
 from claimsieve.data.native import to_line
-from claimsieve.data.reading import read_dataset
-from claimsieve.data.roles import Columns
+from claimsieve.data.reading import read_dataset, warn_of_missed_passages
+from claimsieve.data.roles import Columns, Roles
 from claimsieve.datasets.answer_file import append_answers, read_answers, with_free_id
 from claimsieve.datasets.catalogue import CATALOGUE, Entry, load_catalogued
 from claimsieve.datasets.label_store import (
@@ -76,11 +76,15 @@ def existing_file(data: str) -> Path:
 def load_dataset(data: str, columns: Columns | None = None) -> Dataset:
     if not is_named(data):
         return read_dataset(existing_file(data), columns)
-    if columns:
+    if columns and columns != {"context": ""}:
         warn(f"Columns are chosen only for a file, and {data} is a stored dataset.")
     if catalogue_entry(data):
         return load_catalogued(data)
-    return Dataset(tuple(answer for answer, _ in current_answers(data)), data)
+    dataset = Dataset(tuple(answer for answer, _ in current_answers(data)), data)
+    # A file was looked at when it was imported, and recorded traffic never is.
+    if dataset[0].origin.served and "context" not in (columns or {}):
+        warn_of_missed_passages(data, dataset, Roles.advice)
+    return dataset
 
 
 def stored_answers(name: str) -> Dataset:

@@ -26,7 +26,8 @@ _ROLES = {
     "question": "Question",
     "answer": "Whole answer",
     "claim": "Or claims",
-    "label": "Label",
+    "label": "Label (yes = right)",
+    "wrong": "Or label (yes = wrong)",
     "reference": "Reference answer",
     "context": "Context",
     "samples": "Samples",
@@ -88,12 +89,16 @@ def _choose(chosen: dict[str, str], role: str, key: str) -> None:
     name = st.session_state[key] or ""
     for other in [other for other in chosen if name and chosen[other] == name]:
         del chosen[other]
+    if role in ("label", "wrong"):  # The labels come from one column.
+        chosen.pop("wrong" if role == "label" else "label", None)
     chosen[role] = name
 
 
 def _map_columns(reading: _Reading, chosen: dict[str, str]) -> None:
     """Each box shows what the last reading used, and only a change counts as a choice."""
     used = {role: name for name, role in reversed(reading.roles.used.items())} | chosen
+    if used.get("label") == used.get("wrong"):  # Its name says that a yes means wrong.
+        used.pop("label", None)
     names = list(filter(None, dict.fromkeys([*reading.roles.seen, *used.values()])))
     rows = range(0, len(_ROLES), _ROLES_A_ROW)
     places = [place for _ in rows for place in st.columns(_ROLES_A_ROW)]
