@@ -111,4 +111,5 @@ with judge:
         if was_started(task):
             awaited(task)
         elif show_model_facts(choice, "Judge"):
-            st.button("Suggest labels", on_click=task.start, disabled=not reference.strip())
+            has_basis = reference.strip() or answer.context
+            st.button("Suggest labels", on_click=task.start, disabled=not has_basis)

@@ -208,9 +208,11 @@ def choice(name, value):
 
 def test_a_yes_is_a_verdict_only_if_it_answers_whether_the_text_is_right(load, read):
     assert labels(load(task(choice("is_correct", "Yes")))) == [[True, True]]
-    flagged = task(choice("has_hallucination", "Yes"))
-    with pytest.raises(ClaimSieveError, match="'Yes' under 'has_hallucination' does not say"):
+    assert labels(load(task(choice("has_hallucination", "No")))) == [[True, True]]
+    flagged = task(choice("flag", "No"))
+    with pytest.raises(ClaimSieveError, match="'No' under 'flag' does not say"):
         load(flagged)
+    assert labels(read([flagged], columns={"wrong": "flag"})) == [[True, True]]
     assert not read([flagged], columns={"label": ""}).labelled
 
 

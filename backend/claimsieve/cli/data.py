@@ -55,7 +55,7 @@ def datasets() -> None:
         )
         for name, entry in CATALOGUE.items()
     ]
-    rows += [(name, "imported on the Data page", "", "", "", "yes") for name in imported_names()]
+    rows += [(name, "imported or recorded", "", "", "", "yes") for name in imported_names()]
     print_table(("name", "answers", "source", "licence", "labelled by", "here"), rows, lines=True)
 
 
@@ -95,7 +95,10 @@ def label(
     output: Output,
     by: Annotated[
         Literal["reference", "judge"],
-        Option(help="`reference` compares final answers; `judge` asks a model about each step."),
+        Option(
+            help="`reference` compares final answers; `judge` asks a model about each claim, by "
+            "its passages or its reference."
+        ),
     ] = "reference",
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace the labels that answers already have.")
@@ -107,17 +110,17 @@ def label(
     revision: Revision = None,
     column: Column = None,
 ) -> None:
-    """Label answers from their reference answers, with no manual work."""
+    """Label answers from their references or passages, with no manual work."""
     refuse_overwriting(output, data)
     dataset = load_dataset(data, named_columns(column))
-    check_references(dataset, data)
+    check_references(dataset, data, has_judge=by == "judge")
     judge = ModelChoice(model, server, precision, revision) if by == "judge" else None
     labeller = Labeller(judge, overwrite)
     save_answers(map(labeller, dataset), output, "Labelling", len(dataset))
     say(labeller.tally.summary())
     if labeller.tally.right + labeller.tally.wrong:
         say(
-            "These are model-labelled: a promise is only as good as the judge."
+            "These are model-labelled: a filter fitted on them promises agreement with this judge."
             if judge
             else "These are checker-labelled, and about final answers only, not steps."
         )
