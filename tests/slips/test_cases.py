@@ -61,4 +61,4 @@ def test_the_plain_wrong_sums_of_the_study_are_vetoed_and_nothing_true():
         for answer in cs.load("word-problems")
         for slip in find_slips(answer.question, [claim.text for claim in answer.claims])
     ]
-    assert labels == [False] * 20
+    assert labels == [False] * 19

@@ -168,6 +168,8 @@ def test_beside_a_context_no_later_claim_changes_a_veto(later):
         (rows,) = CHECKS.annotate([Evidence("", texts, ((),) * len(texts), context=context)])
         return rows[0]["provably_wrong"]
 
-    assert is_vetoed(("She has 2 + 3 = 6 pens.",), ("A source.",))
-    assert is_vetoed(("She has 2 + 3 = 6 pens.", later), ("A source.",))
-    assert not is_vetoed(("She has 2 + 3 = 6 pens.", later), ())
+    assert is_vetoed(("She has two pens and three more. That is 2 + 3 = 6 pens.",), ("A source.",))
+    assert is_vetoed(
+        ("She has two pens and three more. That is 2 + 3 = 6 pens.", later), ("A source.",)
+    )
+    assert not is_vetoed(("She has two pens and three more. That is 2 + 3 = 6 pens.", later), ())

@@ -15,13 +15,12 @@ if TYPE_CHECKING:
 
 # Pint is asked only about these words: left to itself it reads "cats" as a pressure.
 _SPELLINGS = {
-    "time": "millisecond ms|second sec s 秒|minute min 分钟|hour hr h 小时|day 天|week wk|month"
+    "time": "millisecond ms|second sec s|minute min|hour hr h|day|week wk|month"
     "|year yr|decade|century centuries",
-    "length": "millimeter millimetre mm 毫米|centimeter centimetre cm 厘米|meter metre m 米"
-    "|kilometer kilometre km 千米 公里|inch inches|foot feet ft|yard yd|mile mi",
-    "mass": "microgram mcg μg µg|milligram mg|gram g 克|kilogram kilo kg 千克 公斤|tonne 吨"
-    "|ounce oz|pound lb|ton",
-    "volume": "milliliter millilitre ml 毫升|liter litre l 升|teaspoon tsp|tablespoon tbsp|cup"
+    "length": "millimeter millimetre mm|centimeter centimetre cm|meter metre m"
+    "|kilometer kilometre km|inch inches|foot feet ft|yard yd|mile mi",
+    "mass": "microgram mcg μg µg|milligram mg|gram g|kilogram kilo kg|tonne|ounce oz|pound lb|ton",
+    "volume": "milliliter millilitre ml|liter litre l|teaspoon tsp|tablespoon tbsp|cup"
     "|pint|quart|gallon gal",
     "area": "hectare|acre",
     "speed": "mph|kph kmh",
@@ -35,8 +34,8 @@ _SPELLINGS = {
     "bandwidth": "kilobaud kbps|megabaud mbps|gigabaud gbps",
     "data": "bit|byte|kilobyte kb|megabyte mb|gigabyte gb|terabyte tb",
     "angle": "degree|radian rad",
-    "money": "dollar $ euro usd 元|cent penny pennies pence|nickel|dime|quarter",
-    "scale": "dozen|hundred|thousand k|million mn|billion bn|trillion|万|亿|lakh|crore",
+    "money": "dollar $ euro usd|cent penny pennies pence|nickel|dime|quarter",
+    "scale": "dozen|hundred|thousand k|million mn|billion bn|trillion|lakh|crore",
 }
 _CONVENTIONAL = {"dollar": 100, "cent": 1, "nickel": 5, "dime": 10, "quarter": 25, **SCALES}
 _DAY = 86400
@@ -149,17 +148,10 @@ _MEASURES = {
     for spelling in spellings.split()
     for plural in (("", "s") if len(spelling) > 1 else ("",))
 }
-_CHINESE = sorted((word for word in _MEASURES if not word.isascii()), key=len, reverse=True)
-
-
-def _measure(word: str) -> Measure | None:
-    if not word.isascii():
-        word = next((unit for unit in _CHINESE if word.startswith(unit)), word)
-    return _MEASURES.get(word.lower())
 
 
 def is_measure(word: str) -> bool:
-    return _measure(word) is not None
+    return word.lower() in _MEASURES
 
 
 def measures(words: Sequence[str]) -> Iterator[tuple[Measure, int]]:
@@ -172,7 +164,7 @@ def measures(words: Sequence[str]) -> Iterator[tuple[Measure, int]]:
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
         if word in ("per", "a", "an", "each", "every"):
             sign = -1
-        elif found := _measure(word):
+        elif found := _MEASURES.get(word.lower()):
             yield found, sign * _POWERS_BEFORE.get(before, _POWERS_AFTER.get(after, 1))
 
 
@@ -319,7 +311,7 @@ def _spelled(found: re.Match[str], is_first: bool) -> list[str]:
         return [currency]
     if spelled := _SPELLED_OUT.get(word):
         return spelled.split()
-    measure = _measure(word)
+    measure = _MEASURES.get(word.lower())
     if not measure or measure.kind == "scale":
         return []
     if found["power"]:

@@ -5,7 +5,7 @@ Each test here can only withhold the veto. What it lets pass still counts as loo
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
@@ -14,14 +14,12 @@ from claimsieve.text.numbers import mentioned, numbers
 from claimsieve.text.slips.arithmetic import readings, spread, value_with
 from claimsieve.text.slips.expressions import Number, as_written, shown
 from claimsieve.text.slips.statements import Side
-from claimsieve.text.units import measures
 
 _FOUR_OPERATIONS = {"+", "-", "*", "/", "negative"}
 _SENTENCE_ENDS = (". ", "? ", "! ")
-_CLAUSE_ENDS = (*_SENTENCE_ENDS, ", ", ": ", "; ", "\n", "=")
 # Blank space, and what opens or closes a formula.
 _FRAME = " \t\n$\\[]{}"
-_QUOTES = frozenset('"“”„«»‘「『`')
+_QUOTES = frozenset('"“”„«»‘「『`>')
 # After one of these, a number is the end of a longer expression: "half of 10 + 2 = 6".
 _JOINING = frozenset({"of", "than", "times", "plus", "minus", "over", "by", "less", "from"})
 # Only words can tell that a statement is assumed, reported or denied.
@@ -50,13 +48,22 @@ def _sentence_before(around: Surroundings) -> str:
 
 
 def _is_plain(number: Number) -> bool:
-    """It has no percent sign or word of scale, and its points and commas mean one thing."""
-    is_scaled = any(measure.kind == "scale" for measure, _ in measures(number.units))
-    # Scripts without capitals often have no spaces either, so their "word" may be a whole clause.
-    if is_scaled or any(word.isalpha() and word.lower() == word.upper() for word in number.units):
-        return False
+    """It has no percent sign, and its points and commas can mean only one thing."""
     has_thousands = "," in number.text and not number.decimals
     return not number.percent and (not number.others or has_thousands)
+
+
+def _is_only_named(working: Side, result: Number) -> bool:
+    """The working is in one currency or has no unit, and a word only names what is counted."""
+    currency = tuple(unit for unit in result.units[:1] if not unit.isalpha())
+    if any(number.units not in ((), currency) for number in working.numbers):
+        return False
+    if result.units == currency:
+        return True
+    # A word may give the digits after a point another meaning, as in "4.3 + 2.4 = 7.1 overs".
+    is_count = bool(currency) or not any(number.decimals for number in working.numbers)
+    # Scripts without capitals often have no spaces either, so their "word" may be a whole clause.
+    return is_count and result.units[-1].lower() != result.units[-1].upper()
 
 
 def _is_plain_arithmetic(working: Side, result: Side, written: str) -> bool:
@@ -79,9 +86,8 @@ def _is_plain_arithmetic(working: Side, result: Side, written: str) -> bool:
     # Accountants put a loss in brackets.
     if any(f"({''.join(n.units)}{n.text})" in written for n in working.numbers):
         return False
-    (stated,) = result.numbers
-    keeps_unit = all(n.units in ((), stated.units, stated.units[:1]) for n in working.numbers)
-    return keeps_unit and all(map(_is_plain, [*working.numbers, stated]))
+    is_plain = all(map(_is_plain, [*working.numbers, *result.numbers]))
+    return is_plain and _is_only_named(working, result.numbers[0])
 
 
 def _stands_free(working: Side, result: Number, around: Surroundings) -> bool:
@@ -89,15 +95,18 @@ def _stands_free(working: Side, result: Number, around: Surroundings) -> bool:
     ending = around.after.partition("\n")[0].lstrip(_FRAME)
     if not (around.after.lstrip(" $").startswith("\\]") or ending[:2].strip() in ("", ".")):
         return False
-    clause = _since_last(around.before, _CLAUSE_ENDS).strip(_FRAME + "-*#>")
-    words = clause.lower().replace("'", "").split()
+    # Another clause may qualify it, as in "With the driver, ...". One word, as in "So,", cannot.
+    lead = _since_last(around.before, (*_SENTENCE_ENDS, ": ", "\n", "=")).strip(_FRAME + "-*#")
+    words = lead.lower().replace("'", "").split()
+    words[:1] = [word.removesuffix(",") for word in words[:1]]
     if words and (words[-1] in _JOINING or not all(map(str.isalpha, words))):
         return False
     if not any(map(str.isalpha, _sentence_before(around))):
         return True
-    # In prose it must be the answer's own working: it finds an amount, or uses known numbers.
+    # In prose it must be the answer's own working: on known numbers, or from one to an amount.
     known = mentioned(around.question) | mentioned(around.before)
-    return bool(result.units) or all(float(number.value) in known for number in working.numbers)
+    are_known = [float(number.value) in known for number in working.numbers]
+    return any(are_known) if result.units else all(are_known)
 
 
 def _is_asserted(worked: Fraction, result: Number, around: Surroundings) -> bool:
@@ -127,8 +136,7 @@ def _on_a_clock(number: Number) -> Fraction:
 
 def _in_other_systems(working: Side, result: Side) -> Iterator[bool]:
     """Whether it holds in each system that its digits allow."""
-    systems: list[Callable[[Number], Fraction]] = [partial(_in_base, base) for base in (2, 8, 16)]
-    for system in [*systems, _on_a_clock]:
+    for system in [*(partial(_in_base, base) for base in range(2, 17)), _on_a_clock]:
         with contextlib.suppress(ValueError, ArithmeticError):
             yield value_with(working, system) == value_with(result, system)
 
@@ -139,17 +147,15 @@ def _may_be_right(working: Side, result: Side) -> bool:
     # A slip is a near miss. Another unit, scale or sign, or a modulus, at least halves or doubles.
     if not worked or not Fraction(1, 2) < stated / worked < 2:
         return True
-    # A difference may count both of its ends, or neither.
-    if working.operations == {"-"} and len(working.numbers) == 2 and abs(worked - stated) == 1:
+    # A count of days or of fence posts may include both of its ends, or neither.
+    if working.operations <= {"-", "/"} and len(working.numbers) == 2 and abs(worked - stated) == 1:
         return True
     # The result may be rounded either way at its last digit but 0, and so may each decimal.
     digits = str(number.value)
     places = number.decimals or len(digits.rstrip("0")) - len(digits)
     margin = Fraction(10) ** -places + spread(working, [n for n in working.numbers if n.decimals])
-    if abs(worked - stated) < margin:
-        return True
-    is_float_error = number.decimals > 9 and abs(worked - stated) < abs(worked) / 10**12
-    return is_float_error or (not number.units and any(_in_other_systems(working, result)))
+    is_rounded = abs(worked - stated) < margin
+    return is_rounded or (not number.units and any(_in_other_systems(working, result)))
 
 
 def disproof(working: Side, result: Side, plain: str, around: Surroundings) -> str | None:
@@ -158,8 +164,7 @@ def disproof(working: Side, result: Side, plain: str, around: Surroundings) -> s
     if working.relation != "=" or not _is_plain_arithmetic(working, result, written):
         return None
     worked, (stated,) = value_with(working, as_written), result.numbers
-    if not _stands_free(working, stated, around) or not _is_asserted(worked, stated, around):
-        return None
-    if _may_be_right(working, result):
+    is_whole = _stands_free(working, stated, around) and _is_asserted(worked, stated, around)
+    if not is_whole or _may_be_right(working, result):
         return None
     return f"{written} is {shown(worked)}, not {shown(value_with(result, as_written))}."
