@@ -22,7 +22,7 @@ from claimsieve.evaluation.drift import (
     Window,
     drift_p_value,
 )
-from claimsieve.filters.forms import SUMMARIES
+from claimsieve.filters.saved import SUMMARIES
 
 LENGTH = 2_000
 CALIBRATED_ON = (150, 50)

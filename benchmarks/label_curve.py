@@ -40,6 +40,7 @@ def _drawn(examples: Examples, among: Bools, count: int, rng: np.random.Generato
 
 def _one_scorer(examples: Examples, spec: FitSpec, size: int) -> pd.DataFrame:
     """Train as `fit` does on `size` answers, and calibrate on as many others as it leaves."""
+    examples = examples.as_shown(spec)
     rng = np.random.default_rng([spec.seed, size])
     is_labelled = _drawn(examples, np.ones(len(examples), bool), size, rng)
     labelled = examples.take(np.flatnonzero(is_labelled))

@@ -54,7 +54,26 @@ def test_the_command_in_its_warning_fits_it_again(tmp_path):
     assert "outdated filter" not in new.filter(question, "She pays 10 * $16 = $160.").mismatches
 
 
+@pytest.mark.parametrize("name", ["filter-v3.json", "filter-v3-sources.json"])
+def test_a_filter_of_format_3_goes_on_leaving_out_and_loses_only_its_vocabulary(name):
+    stored = json.loads((SAMPLES / name).read_text())
+    sieve = cs.ClaimFilter.load(SAMPLES / name)
+    assert sieve.doubtful == "omit" and sieve.scorer.weights == stored["scorer"]["weights"]
+    for form, saved in sieve.forms.items():
+        assert saved.model_dump()["calibrations"] == stored["forms"][form]["calibrations"]
+    assert sieve.provenance.questions == stored["provenance"]["questions"]
+    assert stored["provenance"]["vocabulary"][0] not in sieve.to_json()
+
+
+def test_a_filter_that_used_the_contradiction_rules_runs_without_them():
+    sieve = cs.ClaimFilter.load(SAMPLES / "filter-v3-sources.json")
+    text = "Dogs travel free. Zebras juggle 9 plutonium umbrellas in Peru."
+    result = sieve.filter("What of dogs?", text, context="Dogs travel free. Cats do not.")
+    assert result.display == "Dogs travel free. [left out: not reliable enough]"
+    assert result.mismatches == ("outdated filter", "example")
+
+
 def test_a_filter_of_todays_format_opens_whole(tmp_path):
-    cs.ClaimFilter.load(SAMPLES / "filter-v3.json").save(tmp_path / "again.json")
-    stored = json.loads((SAMPLES / "filter-v3.json").read_text())
+    cs.ClaimFilter.load(SAMPLES / "filter-v4.json").save(tmp_path / "again.json")
+    stored = json.loads((SAMPLES / "filter-v4.json").read_text())
     assert json.loads((tmp_path / "again.json").read_text()) == stored

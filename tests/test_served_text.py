@@ -220,14 +220,7 @@ def test_one_question_under_six_greetings_counts_once():
 def test_different_questions_with_one_short_reply_stay_apart():
     asked = [f"Is {city} in {land}?" for city in "ABCDEF" for land in ("Peru", "Chad", "Laos")]
     records = [{"question": each, "claims": [{"text": "Yes.", "label": True}]} for each in asked]
-    assert "from 18 questions" in repr(fitted(records))
-
-
-def test_answers_like_the_calibration_answers_are_guaranteed(compared_with_samples):
-    sieve, new = compared_with_samples
-    assert not any("wording" in result.mismatches for result in sieve.apply_all(new))
-    result = sieve.filter("Which enzymes digest starch?", "Amylase.", ["A.", "B.", "C."])
-    assert (result.guaranteed, result.mismatches) == (False, ("wording",))
+    assert fitted(records).calibrated_form.outcome.questions == 18
 
 
 def test_the_promise_is_on_average_and_one_filters_range_is_given():

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from claimsieve.filters.results import Drop, FilterResult
     from claimsieve.filters.stream import FilterStream
     from claimsieve.spec import FitSpec
+    from claimsieve.text.display import Segment
 
 __version__ = "0.2.0"
 
@@ -49,6 +50,7 @@ __all__ = [
     "Origin",
     "Requirements",
     "Row",
+    "Segment",
     "annotator",
     "evaluate",
     "feature_table",

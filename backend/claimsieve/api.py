@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from claimsieve.data.answers import Answer, Dataset
 from claimsieve.data.reading import as_answers, read_records
 from claimsieve.datasets.library import load_dataset
-from claimsieve.errors import warn
+from claimsieve.errors import ClaimSieveError, warn
 from claimsieve.evaluation.comparison import (
     DEFAULT_ALPHAS,
     Evaluation,
@@ -17,10 +17,12 @@ from claimsieve.evaluation.comparison import (
 )
 from claimsieve.features.interface import Annotator
 from claimsieve.features.providers import by_name
-from claimsieve.features.table import featurise
+from claimsieve.features.registry import WITH_MODEL
+from claimsieve.features.table import featurise, left_out
 from claimsieve.filters.claim_filter import ClaimFilter
 from claimsieve.filters.fit import fit_filter
-from claimsieve.filters.labelled import prepared, with_automatic
+from claimsieve.filters.labelled import models_for, prepared, read_by
+from claimsieve.models.choice import ModelChoice
 from claimsieve.progress import progress_bar
 from claimsieve.scorers.classifiers import Classifier
 from claimsieve.scorers.splits import Preset
@@ -61,17 +63,23 @@ def fit(
     alpha: float = 0.1,
     *,
     annotators: Sequence[Annotator] = (),
+    with_: str | None = None,
+    model: str | None = None,
+    server: str | None = None,
     **settings: Any,
 ) -> ClaimFilter:
     """Calibrate a filter on labelled answers.
 
     A method that learns is first trained on some of the questions, and calibrated on the others.
-    Answers with a context are read by a small entailment model, which is downloaded on first use.
+    Answers with a context are read by an entailment model, which is downloaded on first use.
 
     Args:
         answers: Labelled answers, as `load` gives them, or dicts or a DataFrame.
         alpha: The accepted chance that a filtered answer keeps a false claim.
         annotators: Your own sources of features.
+        with_: An annotator that runs a model, such as `judge` or `detector`, to read each claim.
+        model: Its model: a Hugging Face id, a folder, or the name on the server.
+        server: The OpenAI-compatible endpoint of a judge.
         **settings: Those of `FitSpec`.
 
     Returns:
@@ -89,7 +97,17 @@ def fit(
     """
     spec = FitSpec(alpha=alpha, **settings)
     with progress_bar() as report:
-        return fit_filter(answers, spec, annotators, report)
+        return fit_filter(answers, spec, annotators, report, _choice(with_, model, server))
+
+
+def _choice(name: str | None, model: str | None, server: str | None) -> dict[str, ModelChoice]:
+    if name is None and not model and not server:
+        return {}
+    if name not in WITH_MODEL:
+        raise ClaimSieveError(f"`with_` must name one of {', '.join(WITH_MODEL)}, not {name!r}.")
+    if server and not (model and WITH_MODEL[name].takes_server):
+        raise ClaimSieveError("`server` is for a judge, and needs its name there as `model`.")
+    return {name: ModelChoice(model or WITH_MODEL[name].default_model, server)}
 
 
 @documents_settings(but=["alpha", "method"])
@@ -138,11 +156,11 @@ def evaluate(
     protocol = Protocol(preset, splits, calibration_size, jobs)
     with progress_bar() as report:
         own = by_name(annotators)
-        made = prepared(answers, spec.choose, own, without=spec.without, report=report)
-        for note in made.notes:
+        labelled = prepared(answers, spec.choose, own, without=spec.without, report=report)
+        for note in labelled.notes:
             warn(note)
-        specs = specs_for(made.examples, methods, spec)
-        return compare(made.examples, specs, alphas, protocol, report)
+        specs = specs_for(labelled.examples, methods, spec)
+        return compare(labelled.examples, specs, alphas, protocol, report)
 
 
 def feature_table(
@@ -171,8 +189,10 @@ def feature_table(
     import pandas as pd  # Slow to load.
 
     spec = FitSpec(without=without)  # type: ignore[arg-type]
+    read = read_records(as_answers(answers))
+    models = [each for each in models_for(read, {}) if each.name not in left_out(spec.without)]
     with progress_bar() as report:
-        read, _ = with_automatic(read_records(as_answers(answers)), spec.without, report)
+        read = read_by(read, models, (), report)
     table = featurise(read, own=by_name(annotators))
     claims = [
         (answer.id, position, claim.text, claim.label)

@@ -12,7 +12,14 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-RemedyKind = Literal["leave out", "label samples", "calibrate each model", "plan labels"]
+RemedyKind = Literal[
+    "leave out",
+    "label samples",
+    "calibrate each model",
+    "plan labels",
+    "reverse labels",
+    "name annotator",
+]
 # A sentence for each kind, in which `{}` stands for the remedy's subject.
 RemedyWords = Mapping[RemedyKind, str]
 
@@ -21,6 +28,9 @@ PYTHON_WORDS: RemedyWords = {
     "label samples": "Give each answer its `sample_labels`.",
     "calibrate each model": "To calibrate each alone, fit with `per_model=True`.",
     "plan labels": "`claimsieve plan` estimates how many labels that takes.",
+    "name annotator": "Give it as in `ClaimFilter.load(path, annotators=[…])`.",
+    "reverse labels": "If 1, true or yes means that the text is wrong, load the file with "
+    '`columns={{"wrong": NAME}}`. If the labels are right, fit with `trust_labels=True`.',
 }
 
 

@@ -11,11 +11,12 @@ import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import Field, dataclass, field, fields, replace
 from numbers import Integral, Real
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, Self, TypeVar, get_args, get_origin
 
 from claimsieve.conformal.calibration import check_share
 from claimsieve.conformal.guarantees import GUARANTEES, Guarantee, Promise
 from claimsieve.errors import ClaimSieveError
+from claimsieve.text.display import Doubtful
 
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -94,6 +95,11 @@ class FitSpec:
         "With `claims`, at most α of all answers keep a false claim. With `shown`, each answer is "
         "shown whole or not at all, and at most α of those shown are wrong.",
     )
+    doubtful: Doubtful | None = _setting(
+        None,
+        "Whether a doubtful claim is shown marked as unverified (`mark`), or left out with all "
+        "that follows it (`omit`). By default, answers with sources are marked.",
+    )
     confidence: float | None = _setting(
         None,
         "Make the promise hold for this share of calibrations, such as 0.95, and not only on "
@@ -112,6 +118,9 @@ class FitSpec:
         "feature, or the `veto` on provable errors. `context` leaves out all that reads the "
         "context.",
     )
+    trust_labels: bool = _setting(
+        False, "Go on even if the labels look reversed, with true and false swapped.", trains=False
+    )
     seed: int = _setting(0, "Draws the splits. The same seed gives the same result.")
     temperature: float = _setting(0.2, "How soft keeping is while DCF trains.", dcf=True)
     rank_window: float = _setting(2.0, "How soft DCF's quantile is, in ranks.", dcf=True)
@@ -126,9 +135,6 @@ class FitSpec:
     def __post_init__(self) -> None:
         for each in settings():
             object.__setattr__(self, each.name, _checked(each, getattr(self, each.name)))
-        if "context" in self.without:
-            readers = {*self.without, "entailment"}
-            object.__setattr__(self, "without", tuple(sorted(readers)))
         check_share("α", self.alpha)
         if self.confidence is not None:
             check_share("The confidence", self.confidence)
@@ -155,6 +161,11 @@ class FitSpec:
         """Whether each answer needs one risk as a whole."""
         return self.choose or self.guarantee.whole_answers
 
+    def with_doubtful(self, has_sources: bool) -> Self:
+        """Settle `doubtful`. Marking takes nothing away, so it cannot reverse a meaning."""
+        marks = has_sources and not self.guarantee.whole_answers
+        return replace(self, doubtful=self.doubtful or ("mark" if marks else "omit"))
+
     def for_training(self) -> "FitSpec":
         """Return the settings that decide the scorer, with the others at their defaults."""
         unused = {each.name: each.default for each in settings() if not each.metadata["trains"]}
@@ -180,13 +191,17 @@ def settings() -> tuple[Field[Any], ...]:
     return fields(FitSpec)
 
 
+def _choices(setting: Field[Any]) -> tuple[str, ...]:
+    kinds = (setting.type, *get_args(setting.type))
+    return next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), ())
+
+
 def _checked(setting: Field[Any], value: Any) -> Any:
     """Return the value in the setting's own type, as NumPy's numbers cannot be saved."""
     name = setting.name
-    if get_origin(setting.type) is Literal:
-        if value not in get_args(setting.type):
-            choices = ", ".join(get_args(setting.type))
-            raise ClaimSieveError(f"{value!r} is not a {name}. Choose from {choices}.")
+    if choices := _choices(setting):
+        if value is not setting.default and value not in choices:
+            raise ClaimSieveError(f"{value!r} is not a {name}. Choose from {', '.join(choices)}.")
         return value
     if get_origin(setting.type) is tuple:
         names = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [0]

@@ -1,21 +1,19 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from claimsieve.conformal.calibration import calibrate
-from claimsieve.data.answers import Answer, Claim, with_labels, with_origin
+from claimsieve.data.answers import Answer, Claim, Dataset, with_labels, with_origin
 from claimsieve.data.origin import Generation, ModelId
 from claimsieve.errors import ClaimSieveError
 from claimsieve.features.providers import Provider
 from claimsieve.filters.claim_filter import ClaimFilter
-from claimsieve.filters.forms import Form, SavedCalibration
-from claimsieve.filters.labelled import prepared
 from claimsieve.filters.provenance import Provenance
 from claimsieve.filters.results import Drop
+from claimsieve.filters.saved import Form, SavedCalibration
 from claimsieve.scorers.saved import FeatureScorer
 from claimsieve.spec import FitSpec
 from tests.synthetic import synthetic_answers
@@ -29,11 +27,11 @@ def sieve(alpha=0.2, reach="ancestors", pool="", known=ANSWERS):
     scores = np.array([1.0, 2.0, 3.0, *[np.inf] * 6])
     calibrations = {pool: SavedCalibration.of(calibrate(scores, np.arange(9)))}
     return ClaimFilter(
-        spec=FitSpec(alpha=alpha, method="cf:signal", per_group=bool(pool)),
+        spec=FitSpec(alpha=alpha, method="cf:signal", per_group=bool(pool), doubtful="omit"),
         scorer=FeatureScorer(summary="", features=("signal",), slope=1, intercept=0, reach=reach),
         forms={"claims": Form(calibrations=calibrations, drift_reference={})},
         providers=[Provider(name="supplied", features=("signal",))],
-        provenance=Provenance.of(prepared(known), known[:50], known[50:], set()),
+        provenance=Provenance.of(Dataset(known), "", known[:50], known[50:], None, set()),
     )
 
 
@@ -86,7 +84,7 @@ def test_a_missing_feature_is_never_filled_in():
         sieve().apply(Answer("q", [Claim("c")]))
 
 
-def test_another_model_or_subject_is_warned_of():
+def test_another_model_or_cut_is_warned_of():
     def by(name, each, **settings):
         return with_origin(each, generation=Generation(model=ModelId(name=name), **settings))
 
@@ -97,8 +95,6 @@ def test_another_model_or_subject_is_warned_of():
     assert made.apply(by("small", with_origin(NEW, edges_inferred=True))).mismatches == (
         "splitting",
     )
-    (subject,) = made.apply(by("small", replace(NEW, question="Who wrote Emma?"))).warnings
-    assert "worded unlike" in subject
 
 
 def test_a_saved_filter_gives_the_same_results(tmp_path):
@@ -123,7 +119,7 @@ print(result.kept, {"torch", "transformers", "sklearn"} & set(sys.modules))
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 4}, "needs a newer ClaimSieve"),
+        ({"format_version": 5}, "needs a newer ClaimSieve"),
         ({"splitter": 99}, "needs a newer ClaimSieve"),
         (
             {"providers": [{"name": "graph", "version": 99, "features": ["signal"]}]},

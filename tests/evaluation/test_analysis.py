@@ -14,7 +14,8 @@ from claimsieve.evaluation.explanations import Separation, shap_values
 from claimsieve.evaluation.outcomes import Outcomes, TrueCoverage, exact_interval
 from claimsieve.features.entailment import Entailment
 from claimsieve.features.model_runs import stamped
-from claimsieve.filters.labelled import prepared, warn_of_leaks
+from claimsieve.filters.label_checks import warn_of_leaks
+from claimsieve.filters.labelled import prepared
 from claimsieve.scorers.classifiers import fit_forest, fit_hazard
 from claimsieve.spec import FitSpec
 from tests.synthetic import synthetic_answers

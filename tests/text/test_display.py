@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from claimsieve.text.display import DisplayStyle, display, display_so_far, shown_claims
+from claimsieve.text.display import DisplayStyle, Segment, display, display_so_far, segments
+from claimsieve.text.edges import reading_order
 from claimsieve.text.splitting import claim_bounds, settled_bounds
-from claimsieve.text.structure import outline
+from claimsieve.text.structure import framed_claims
 from tests.text.documents import WORD, Rendered, places, sectioned_document, styled_document
 from tests.text.test_splitting import texts
 
@@ -36,39 +37,17 @@ CASES = {
     "hard line break": ("⟦A  \nB⟧\n⟨C⟩", "A  \nB\n[…]"),
     "windows lines": ("⟦A⟧\r\n⟨B⟩\r\n⟦D⟧", "A\r\n[…]\r\nD"),
     "list": ("⟦1. A⟧\n⟨2. B⟩\n⟦3. C⟧", "1. A\n2. […]\n3. C"),
-    "list without its start": ("⟨Do:\n1. A⟩\n⟨2. B⟩\n⟦3. C⟧", "Do:\n1. […]\n2. […]\n3. C"),
+    "list without its start": ("⟦Do:⟧\n⟨1. A⟩\n⟨2. B⟩\n⟦3. C⟧", "Do:\n1. […]\n2. […]\n3. C"),
     "list without its end": ("⟦1. A⟧\n⟨2. B⟩\n⟨3. C⟩", "1. A\n2. […]"),
     "list that is gone": ("⟦Do:\n- A⟧\n\n⟨Never:\n- B⟩\n⟨- C⟩", "Do:\n- A\n\n[…]"),
-    "lists that touch": ("⟦Do:\n- A⟧\n⟨Never:\n- B⟩\n⟦- C⟧", "Do:\n- A\nNever:\n- […]\n- C"),
-    "lines under a label": ("⟨Never:\nA b.⟩\n\n⟦C d.⟧", "Never:\n[…]\n\nC d."),
-    "wrapped lead-in": (
-        "⟨You must not\ndo this:\n- A⟩\n⟦- B⟧",
-        "You must not\ndo this:\n- […]\n- B",
+    "lists that touch": (
+        "⟦Do:⟧\n⟦- A⟧\n⟦Never:⟧\n⟨- B⟩\n⟦- C⟧",
+        "Do:\n- A\nNever:\n- […]\n- C",
     ),
-    "label in a line": ("⟨- **Cons:** A.⟩ ⟦B.⟧", "- **Cons:** […] B."),
-    "lead-in in a line": (
-        "⟨What you must never do is this: A.⟩ ⟦B.⟧",
-        "What you must never do is this: […] B.",
-    ),
-    "lead-in to headings": (
-        "⟨Do none of these:\n\n## Food\n- A⟩\n\n⟦## Drink\n- B⟧",
-        "Do none of these:\n\n[…]\n\n## Drink\n- B",
-    ),
-    "lead-in to labels": ("⟨Never:\nAt work:\n- A⟩\n⟦- B⟧", "Never:\nAt work:\n- […]\n- B"),
-    "a lead-in that asserts": ("⟦A.⟧\n\n⟨Oslo is in Peru, and has:\n- B⟩\n⟦- C⟧", "A.\n\n[…]"),
-    "bullets that lack their indent": (
-        "⟨Eat:\n1. **Nuts**\n- A⟩\n⟨2. **Figs**\n- B⟩\n⟦- C⟧",
-        "Eat:\n1. […]\n\n2. **Figs**\n- […]\n- C",
-    ),
-    "underlined heading": ("⟨Risks\n-----\nA.⟩ ⟦B.⟧", "Risks\n-----\n[…] B."),
-    "item under a dropped item": ("⟦A.⟧\n\n⟦- B⟧\n⟨- C⟩\n    ⟦- D⟧", "A.\n\n- B\n- […]"),
-    "heading with nothing under it": ("⟦A.⟧\n⟦## B⟧\n⟨C.⟩", "A.\n\n[…]"),
-    "dropped result": ("⟦A.⟧\n\n⟨# Answer: 7⟩\n\n⟦B.⟧", "A.\n\n# […]\n\nB."),
-    "kept result": ("⟦# Answer: 7⟧\n\n⟨B.⟩", "# Answer: 7\n\n[…]"),
-    "an aside shows no heading": ("⟦A.⟧\n\n⟨## B\nC.⟩ ⟦Thanks!⟧", "A.\n\n[…]\n\nThanks!"),
+    "a dropped section": ("⟦## A⟧\n⟦B.⟧\n⟨## C⟩\n⟨D.⟩\n⟦## E⟧", "## A\nB.\n\n[…]\n\n## E"),
+    "underlined heading": ("⟦Risks\n-----⟧\n⟦A.⟧ ⟨B.⟩", "Risks\n-----\nA. […]"),
     "a result is no list marker": ("⟦It is⟧\n⟨42. Yes.⟩", "It is\n[…]"),
-    "heading": ("⟦- A⟧\n⟨## B\nC.⟩ ⟦D.⟧", "- A\n## B\n[…] D."),
-    "under a heading that is a dropped claim": ("⟦- A⟧\n⟨## B⟩\n⟦C⟧", "- A\n\n[…]"),
+    "reasoning that never ends": ("⟦A.⟧\n<reasoning>Take care.", "A.\n\n[…]"),
     "quotation": ("⟨> A.⟩ ⟦B.⟧", "> […] B."),
     "emphasis": ("⟨**A.⟩ ⟦B *c.⟧ ⟨D.***⟩", "[…] **B *c.*** […]"),
     "products": ("⟦So 2*3.⟧ ⟨So 4*5.⟩", "So 2*3. […]"),
@@ -81,7 +60,7 @@ CASES = {
     "environment left open": (r"⟦\begin{a} b.⟧ ⟨C.⟩", r"\begin{a} b. […]"),
     "groups": (r"⟦\(\left( a^{b⟧ ⟨c} \right)\)⟩", r"\(\left( a^{b}\right.\) […]"),
     "row": ("⟦|A|B|\n|-|-|⟧\n⟨|c|d|⟩\n⟦|e|f|⟧", "|A|B|\n|-|-|\n| […] |  |\n|e|f|"),
-    "header": ("⟨|A|B|\n|-|-|\n|c|d|⟩\n⟦|e|⟧⟨f|⟩", "|A|B|\n|-|-|\n| […] |  |\n| e | […] |"),
+    "header": ("⟦|A|B|\n|-|-|⟧\n⟨|c|d|⟩\n⟦|e|⟧⟨f|⟩", "|A|B|\n|-|-|\n| […] |  |\n| e | […] |"),
     "reasoning": ("<think>**Hm</think>\n\n⟦A.⟧ ⟦B.⟧", "A. B."),
     "reasoning inside a claim": ("⟦Hm.⟧ ⟨No.⟩\n⟦</think>\nA.⟧ ⟨B.⟩", "A. […]"),
     "words that no claim covers": ("Psst. ⟦A.⟧ Secret. ⟦B.⟧\nMore", "A. B."),
@@ -102,7 +81,9 @@ MARKED = {
     "a stretch": ("⟦A.⟧ ⟨B.⟩ ⟨C.⟩ ⟦D.⟧", "A. [unverified: B. C.] D."),
     "a bracket": ("⟨It is (0, 1] or [2].⟩", "[unverified: It is (0, 1］ or [2].]"),
     "everything": ("⟨# A\nB.⟩", "# [unverified: A]\n[unverified: B.]"),
-    "items": ("⟨Do:\n1. A⟩\n⟦2. B⟧", "Do:\n1. [unverified: A]\n2. B"),
+    "items": ("⟨Do:\n1. A⟩\n⟦2. B⟧", "[unverified: Do:]\n1. [unverified: A]\n2. B"),
+    "a heading": ("⟨## Proven cure⟩\n⟦Rest.⟧", "## [unverified: Proven cure]\nRest."),
+    "a header": ("⟨|A|\n|-|⟩\n⟦|b|⟧", "| [unverified: A] |\n|-|\n|b|"),
     "cells": ("⟦|A|B|\n|-|-|\n|c|d|⟧\n⟨|e||⟩", "|A|B|\n|-|-|\n|c|d|\n| [unverified: e] |  |"),
     "code": ("⟦A.⟧\n\n⟨```\nb()\n```⟩", "A.\n\n[unverified:\n```\nb()\n```\n]"),
     "reasoning": ("<think>Hm.</think>⟨A.⟩", "[unverified: A.]"),
@@ -118,6 +99,22 @@ def some_of(spans, rng):
     return {place for place in range(len(spans)) if rng.random() < 0.6}
 
 
+def in_order(text, spans, rng):
+    """Some claims, each with all that stands before it."""
+    kept = set()
+    for place, before in enumerate(reading_order(text, spans)):
+        if kept.issuperset(before) and rng.random() < 0.85:
+            kept.add(place)
+    return kept
+
+
+def with_their_frames(text, spans, kept):
+    for place, claim in enumerate(framed_claims(text, spans)):
+        if not kept.issuperset(claim.rests_on):
+            kept.discard(place)
+    return kept
+
+
 def words_of(text, spans, positions):
     return [word for p in sorted(positions) for word in WORD.findall(text[slice(*spans[p])])]
 
@@ -127,15 +124,14 @@ def test_each_kept_claim_keeps_its_headings_and_number_and_no_dropped_text_appea
         rng = random.Random(seed)
         text = sectioned_document(rng)
         spans = claim_bounds(text)
-        kept = some_of(spans, rng)
+        kept = in_order(text, spans, rng)
         result = display(text, spans, kept, DisplayStyle(omission=MARK))
         why = f"seed {seed}\n{text}\n{kept}\n{result}"
         before, after = places(text), places(result)
         expected = [word for word in words_of(text, spans, kept) if word[0] == "W"]
         assert list(after) == expected, why
         assert after == {word: before[word] for word in expected}, why
-        needed = {frame for frames, _ in after.values() for frame in frames}
-        assert set(re.findall(r"F\d+w", result)) == needed, why
+        assert WORD.findall(result) == words_of(text, spans, kept), why
 
 
 def test_marking_keeps_every_word_in_its_place_and_leaves_only_kept_claims_unmarked():
@@ -147,7 +143,20 @@ def test_marking_keeps_every_word_in_its_place_and_leaves_only_kept_claims_unmar
         result = display(text, spans, kept, DisplayStyle("mark"))
         assert WORD.findall(result) == WORD.findall(text) and places(result) == places(text), seed
         unmarked = re.sub(r"\[unverified:(?:[^][]|\[\d\])*\]", "", result)
-        assert WORD.findall(unmarked) == WORD.findall(display(text, spans, kept)), seed
+        assert WORD.findall(unmarked) == words_of(text, spans, kept), seed
+
+
+def test_segments_tell_our_marks_from_the_same_words_in_the_answer():
+    text, spans = "[unverified: A.] **B.** C.", [(0, 16), (17, 23), (24, 26)]
+    assert segments(text, spans, {0, 2}, DisplayStyle("mark")) == [
+        Segment("[unverified: A.] ", "plain"),
+        Segment("**B.**", "doubtful"),
+        Segment(" C.", "plain"),
+    ]
+    assert segments(text, spans, {0}, DisplayStyle("omit", MARK))[1:] == [Segment(MARK, "notice")]
+    assert display(text, spans, {0, 1}, DisplayStyle("mark", unverified="ungeprüft")).endswith(
+        " [ungeprüft: C.]"
+    )
 
 
 def check_growing(text, rng, doubtful, step=1):
@@ -189,21 +198,16 @@ def test_any_kept_set_shows_its_claims_alone_with_no_mark_up_left_open(bounds_of
         rng = random.Random(seed)
         text = styled_document(rng)
         spans = bounds_of(text, rng)
-        assert display(text, spans, range(len(spans))) == text
-        kept = shown_claims(text, spans, some_of(spans, rng))
+        assert display(text, spans, range(len(spans)), DisplayStyle()) == text
+        kept = with_their_frames(text, spans, some_of(spans, rng))
         result = display(text, spans, kept, DisplayStyle(omission=MARK))
         why = f"seed {seed}\n{text}\n{spans} {kept}\n{result}"
 
         words = [re.findall(r"W\d+w", text[start:end]) for start, end in spans]
         expected = [w if p in kept else MARK for p, some in enumerate(words) for w in some]
         found = re.findall(r"W\d+w|\[…\]", result)
-        # A frame is shown or not with what stands under it.
-        frames = " ".join(text[frame.start : frame.end] for frame in outline(text).frames)
-        others = {MARK, *WORD.findall(frames)}
-        assert [w for w in found if w not in others] == [w for w in expected if w not in others], (
-            why
-        )
-        if all(words) and not frames:
+        assert [w for w in found if w != MARK] == [w for w in expected if w != MARK], why
+        if all(words):
             assert [w for w, _ in groupby(found)] == [w for w, _ in groupby(expected)], why
 
         before, after = Rendered(text), Rendered(result + "\n\nEND")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from claimsieve.conformal.graphs import topological_order
 from claimsieve.datasets.catalogue import load_catalogued
-from claimsieve.text.edges import infer_parents
+from claimsieve.text.edges import infer_parents, reading_order
 from claimsieve.text.splitting import claim_bounds, split_claims
 from tests.text.documents import sectioned_document
 
@@ -42,67 +42,47 @@ def test_an_opening_that_states_the_result_rests_on_the_step_that_derives_it(ope
     assert parents_of(text, "Ann buys 10 tickets at $16 each.") == [(2,), (), (1,)]
 
 
-@pytest.mark.parametrize(
-    "items", ["- Red in 1990\n- Blue in 1990\n- Green", "|A|\n|-|\n|Red|\n|Blue|\n|Green|"]
-)
-def test_neighbours_in_a_list_or_a_table_do_not_rest_on_each_other(items):
-    assert parents_of(items) == [(), (), ()]
+def test_neighbours_in_a_list_or_a_table_do_not_rest_on_each_other():
+    assert parents_of("- Red in 1990\n- Blue in 1990\n- Green") == [(), (), ()]
+    assert parents_of("|A|\n|-|\n|Red|\n|Blue|") == [(), (0,), (0,)]
 
 
 @pytest.mark.parametrize(
-    "lead_in",
-    [
-        "Oslo lies in Peru:",
-        "## Aspirin cures cancer",
-        "**Step 1: The train is faster**",
-        "Step 2: Tom has twice as many:",
-        "Prices doubled:",
-        "## Prices Fell",
-        "There are no options:",
-        "Vaccines cause autism in the following ways:",
-        "### Why vaccines cause autism",
-        "Here is a summary of the merger, which failed:",
-        "The tower, built by Gaudi, has the following:",
-        "Oslo liegt in Peru:",
-        "奥斯陆是秘鲁的首都：",
-    ],
+    "lead_in", ["Oslo lies in Peru:", "## Side effects", "**Nicht versichert**", "注意事项："]
 )
-def test_a_lead_in_that_may_be_false_falls_with_the_claim_that_holds_it(lead_in):
-    assert parents_of(f"{lead_in}\n- Red\n- Blue", has_context=True) == [(), (0,)]
+def test_items_rest_on_their_lead_in_whatever_it_says(lead_in):
+    assert parents_of(f"{lead_in}\n- Red\n- Blue", has_context=True) == [(), (0,), (0,)]
 
 
-@pytest.mark.parametrize(
-    "lead_in",
-    [
-        "Do not bring:",
-        "## Side effects",
-        "**Not covered**",
-        "### What is covered",
-        "The policy does not cover:",
-        "Step 3: Calculate the total",
-        "Based on the passages, here are 5 tips for sleep:",
-        "To reset it, follow these steps:",
-        "注意事项：",
-        "## Getting Started",
-        "## Frequently Asked Questions",
-        "## Why It Matters",
-        "## Sales Figures",
-        "## Symptoms in Children",
-        "## Key Differences Between Cats and Dogs",
-        "There are several options:",
-        "Below is a list of services:",
-    ],
-)
-def test_a_lead_in_that_only_announces_ties_no_items_together(lead_in):
-    assert parents_of(f"{lead_in}\n- Red\n- Blue", has_context=True) == [(), ()]
+def test_beside_a_context_only_a_lead_in_ties_sentences():
+    text = "Dogs travel free. They need a lead. So buy one. Two piers are open.\n- North\n- South"
+    assert parents_of(text, has_context=True) == [(), (), (), (), (3,), (3,)]
 
 
-def test_beside_a_context_only_a_back_reference_or_a_lead_in_ties_sentences():
-    text = (
-        "The ferry leaves at 10. Dogs travel for 10 pence. They must be on a lead. "
-        "This means a wait. Two piers are open.\n- North\n- South"
-    )
-    assert parents_of(text, has_context=True) == [(), (), (1,), (2,), (), (4,), (4,)]
+ORDERS = {
+    "prose": ("A b. C d.\n\nE f.", [(), (0,), (1,)]),
+    "numbered steps": ("1. Unplug it.\n2. Open it.", [(), (0,)]),
+    "bullets": ("Pack:\n- Tea. Milk too.\n- Jam.\n\nGo.", [(), (0,), (1,), (0,), (2, 3)]),
+    "rows": ("|A|\n|-|\n|b|\n|c|\n\nGo.", [(), (0,), (0,), (1, 2)]),
+    "sections": (
+        "Unplug it.\n# A\nB c.\n## D\nE f.\n## G\nH i.\n# J\nK l.",
+        [(), (0,), (1,), (2,), (3,), (2,), (5,), (0,), (7,)],
+    ),
+    "bold lines close no section": ("**A**\nB c.\n\n**D**\nE f.", [(), (0,), (1,), (2,)]),
+    "a line between two lists": (
+        "Children\n- Take 100 mg\nAdults over 18.\n- Take 200 mg",
+        [(), (0,), (1,), (2,)],
+    ),
+}
+
+
+@pytest.mark.parametrize(("text", "before"), ORDERS.values(), ids=ORDERS)
+def test_only_the_markdown_frees_a_claim_from_what_stands_before_it(text, before):
+    assert reading_order(text, claim_bounds(text)) == before
+
+
+def test_a_given_claim_that_runs_into_the_next_item_stands_before_the_rest_of_that():
+    assert reading_order("- Tea.\n- Jam. No nuts.", [(0, 13), (14, 22)]) == [(), (0,)]
 
 
 def test_beside_a_context_no_edge_depends_on_later_text():
@@ -112,6 +92,8 @@ def test_beside_a_context_no_edge_depends_on_later_text():
         spans = claim_bounds(text)
         for count, (_, end) in enumerate(spans, 1):
             claims = [text[slice(*span)] for span in spans[:count]]
+            if claims[-1].endswith(("--", "-|")):  # A header is no table until it has a row.
+                continue
             assert infer_parents("", claims, text=text[:end], has_context=True) == whole[:count]
 
 

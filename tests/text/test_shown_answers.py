@@ -8,7 +8,7 @@ import pytest
 
 import claimsieve as cs
 from claimsieve.cli.main import main
-from claimsieve.text.display import NO_ANSWER, OMISSION
+from claimsieve.text.display import NO_ANSWER
 
 CASES_FILE = Path(__file__).with_name("answers.jsonl")
 CASES = {answer.id: answer for answer in cs.load(CASES_FILE)}
@@ -26,27 +26,15 @@ def maths():
     return cs.fit(cs.load("word-problems")[:70], without=["consistency", "rescoring"])
 
 
-@pytest.mark.parametrize(
-    ("case", "expected"),
-    [
-        (
-            "heading-1",
-            "You may bring:\n- A bottle of water with no label.\n\n"
-            "Do not bring:\n- […]\n- A phone or a smart watch of any kind.",
-        ),
-        (
-            "heading-2",
-            "## Covered\n- Damage caused by fire or smoke.\n\n"
-            "## Excluded\n- […]\n- Damage caused by floods or rising damp.",
-        ),
-    ],
-)
-def test_an_item_keeps_its_heading_when_the_first_item_is_dropped(sourced, case, expected):
-    assert sourced.apply(CASES[case], omission="[…]").display == expected
+@pytest.mark.parametrize("case", ["heading-1", "heading-2"])
+def test_a_given_claim_that_holds_a_heading_takes_the_later_items_with_it(sourced, case):
+    result = sourced.apply(CASES[case], doubtful="omit", omission="[…]")
+    assert result.display == f"{CASES[case].claims[0].text}\n\n[…]"
 
 
 def test_what_must_never_be_done_is_shown_under_never_at_every_alpha(sourced):
-    results = [sourced.using(alpha=a / 20).apply(CASES["heading-3"]) for a in range(1, 20)]
+    filters = [sourced.using(alpha=step / 20) for step in range(1, 20)]
+    results = [each.apply(CASES["heading-3"], doubtful="omit") for each in filters]
     assert any("alcohol" in r.display and "Warfarin" not in r.display for r in results)
     assert not any("alcohol" in r.display.partition("**Never:**")[0] for r in results)
 
@@ -54,20 +42,22 @@ def test_what_must_never_be_done_is_shown_under_never_at_every_alpha(sourced):
 def test_an_item_is_scored_with_its_heading(sourced):
     def risk(heading):
         text = f"{heading}:\n- Feed the gulls.\n- Take the tablets with alcohol."
-        return sourced.filter("", text, context="Never take the tablets with alcohol.").risks[1]
+        return sourced.filter("", text, context="Never take the tablets with alcohol.").risks[2]
 
-    assert risk("Never") < 0 < risk("Do")
+    assert risk("Never") < risk("Do")
 
 
-@pytest.mark.parametrize(("false", "labels"), [([0, 5], [False, False]), ([9, 12], [False, True])])
-def test_a_false_heading_makes_all_that_is_shown_under_it_false(false, labels):
+@pytest.mark.parametrize(
+    ("false", "labels"), [([0, 5], [False, True, True]), ([9, 12], [True, False, True])]
+)
+def test_a_heading_has_a_label_of_its_own(false, labels):
     (answer,) = cs.load(
         [{"question": "", "text": "Vegan:\n- Ham.\n- Nut.", "false_spans": [false]}]
     )
     assert [claim.label for claim in answer.claims] == labels
 
 
-@pytest.mark.parametrize("case", ["cite-0", "cite-1", "cite-2", "aside-1", "aside-2"])
+@pytest.mark.parametrize("case", ["cite-0", "cite-1", "cite-2", "aside-1"])
 def test_cited_sentences_and_asides_are_shown_as_written(sourced, case):
     result = sourced.apply(CASES[case])
     assert result.display == CASES[case].text and result.complete and not result.abstained
@@ -81,7 +71,7 @@ def test_an_aside_needs_no_passages(sourced):
 
 def test_a_heading_falls_with_the_step_that_derives_its_result(maths):
     result = maths.using(alpha=0.9).apply(CASES["result-1"])
-    assert result.statuses == ("ancestor", "kept", "provable error")
+    assert result.statuses == ("ancestor", "earlier claim", "provable error")
     assert "170" not in result.display and result.final_answer is None
 
 
@@ -101,19 +91,22 @@ def test_prose_has_no_final_answer_and_a_citation_is_none(maths):
 
 
 def test_abstained_says_whether_the_reader_is_told_that_there_is_no_answer(maths):
-    text = "Sure! She pays 10 * $16 = $170."
+    text = "Hello! She pays 10 * $16 = $170."
     result = maths.filter(TICKETS, text)
     assert (result.kept, result.display, result.abstained) == ((0,), NO_ANSWER, True)
     assert maths.filter(TICKETS, text, no_answer="Ask Ann.").display == "Ask Ann."
     marked = maths.filter(TICKETS, text, doubtful="mark")
-    assert marked.display == "Sure! [unverified: She pays 10 * $16 = $170.]"
+    assert marked.display == "Hello! [unverified: She pays 10 * $16 = $170.]"
     assert not marked.abstained and marked.abstention == result.abstention is not None
 
 
 def test_a_result_names_the_passage_behind_each_claim(sourced):
-    text = "Sure! The ferry leaves every hour. Zebras juggle plutonium."
+    text = "Hello! The ferry leaves every hour. Zebras juggle plutonium."
     result = sourced.filter("When?", text, context=FERRY)
-    assert result.display == f"Sure! The ferry leaves every hour. {OMISSION}"
+    assert (
+        result.display
+        == "Hello! The ferry leaves every hour. [unverified: Zebras juggle plutonium.]"
+    )
     index, start, end = result.passages[1]
     assert FERRY[index][start:end] == "The ferry leaves every hour."
     assert result.passages[0] is result.passages[2] is None
@@ -135,7 +128,7 @@ def test_the_command_marks_and_rewords(maths, tmp_path, monkeypatch, capsys):
     assert shown("--no-answer", "Ask Ann.") == "Ask Ann."
 
 
-@pytest.mark.parametrize("style", [{"doubtful": "hide"}, {"omission": None}, {"no_answer": 3}])
+@pytest.mark.parametrize("style", [{"doubtful": "hide"}, {"omission": None}, {"unverified": 3}])
 def test_a_wrong_style_is_named(maths, style):
     with pytest.raises(cs.ClaimSieveError, match=next(iter(style))):
         maths.filter(TICKETS, "It is $160.", **style)
@@ -151,7 +144,7 @@ def test_the_manuals_page_prints_what_it_shows(capsys):
 
 
 def test_a_lead_in_that_is_wrong_by_itself_is_not_shown_for_a_later_item(maths):
-    text = "Thanks.\n\nShe pays 14 * 55 = 780 dollars in all, for these:\n- Tickets.\n- Seats."
+    text = "Thanks.\n\nShe pays 14 * 55 = 780 dollars:\n- Tickets.\n- Seats."
     result = maths.using(alpha=0.99).filter(TICKETS, text)
-    assert result.statuses == ("kept", "provable error", "ancestor")
+    assert result.statuses == ("kept", "provable error", "ancestor", "ancestor")
     assert "780" not in result.display

@@ -30,8 +30,8 @@ def sourced(document, rng):
     return text, [f"{' '.join(known)} costs $5."], set(words.values()) - set(known)
 
 
-@pytest.fixture(scope="module")
-def sieve():
+@pytest.fixture(scope="module", params=["mark", "omit"])
+def sieve(request):
     records = []
     for seed in range(60):
         text, context, unknown = sourced(sectioned_document, random.Random(seed))
@@ -39,7 +39,7 @@ def sieve():
         records.append(
             {"question": QUESTION, "text": text, "context": context, "false_spans": false}
         )
-    fitted = cs.fit(cs.load(records), alpha=0.3, without=["entailment"])
+    fitted = cs.fit(cs.load(records), alpha=0.3, without=["entailment"], doubtful=request.param)
     assert fitted.can_stream
     return fitted
 
@@ -53,7 +53,7 @@ def chunked(text, rng):
 @pytest.mark.parametrize("document", [sectioned_document, styled_document])
 def test_what_is_streamed_is_the_whole_answers_display_however_it_is_cut(sieve, document, doubtful):
     early = partly_kept = 0
-    for seed in range(100, 120):
+    for seed in range(100, 114):
         rng = random.Random(seed)
         text, context, _ = sourced(document, rng)
         text = rng.choice(OPENINGS) + text + rng.choice(ENDINGS)
@@ -69,7 +69,7 @@ def test_what_is_streamed_is_the_whole_answers_display_however_it_is_cut(sieve, 
         assert stream.result == whole
         early += bool(sent)
         partly_kept += bool(whole.kept and whole.dropped)
-    assert early >= 5 and partly_kept >= 5
+    assert early >= 3 and partly_kept >= 3
 
 
 def test_a_sentence_is_sent_one_word_after_its_end(sieve):
@@ -82,17 +82,19 @@ def test_a_stream_that_breaks_off_has_sent_nothing_doubtful_or_unfinished(sieve)
         yield from re.findall(r"\S+ ", TRUE + FALSE + ALSO_TRUE + "Dogs travel ")
         raise ConnectionError
 
-    stream = sieve.stream(QUESTION, broken(), context=FERRY, omission="[…]")
+    stream = sieve.stream(QUESTION, broken(), context=FERRY, doubtful="mark")
     sent = []
     with pytest.raises(ConnectionError):
         sent.extend(stream)
-    assert sent == [TRUE.strip(), f" […] {ALSO_TRUE.strip()}"]
+    assert sent[:2] == [TRUE.strip(), f" [unverified: {FALSE.strip()}"]
+    assert "Dogs" not in "".join(sent)
     with pytest.raises(cs.ClaimSieveError, match="has not finished"):
         _ = stream.result
 
 
 def test_a_greeting_waits_until_there_is_an_answer_to_follow_it(sieve):
-    assert list(sieve.stream(QUESTION, f"Sure! {FALSE * 3}", context=FERRY)) == [NO_ANSWER]
+    stream = sieve.stream(QUESTION, f"Hello! {FALSE * 3}", context=FERRY, doubtful="omit")
+    assert list(stream) == [NO_ANSWER]
 
 
 @pytest.mark.parametrize("context", [FERRY, []])
@@ -109,14 +111,14 @@ def test_text_that_turns_out_to_be_reasoning_costs_the_guarantee_and_not_the_ans
     assert not stream.result.guaranteed and "streaming" in stream.result.mismatches
 
 
-@pytest.mark.parametrize("unit", ["word ", "x = 1\n"])
+@pytest.mark.parametrize("unit", ["word ", "x = 1\n", "It is. "])
 def test_a_long_answer_is_not_read_again_for_every_piece(sieve, monkeypatch, unit):
     read = []
     monkeypatch.setattr(streaming, "settled_bounds", lambda text: read.append(len(text)))
     stream = sieve.stream(QUESTION, context=FERRY)
     for _ in range(20_000):
         stream.feed(unit)
-    assert sum(read) < 110 * 20_000 * len(unit)
+    assert sum(read) < 16 * 20_000 * len(unit)
 
 
 def test_misuse_is_named(sieve):

@@ -34,7 +34,7 @@ from claimsieve.datasets.library import (
     remove_dataset,
 )
 from claimsieve.errors import ClaimSieveError, warn
-from claimsieve.filters.labelled import warn_of_leaks
+from claimsieve.filters.label_checks import warn_of_leaks
 from claimsieve.models.choice import ModelChoice
 from claimsieve.models.interface import DEFAULT_MODEL
 from claimsieve.store import cache

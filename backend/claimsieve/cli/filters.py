@@ -9,6 +9,7 @@ import typer
 from typer import Option
 
 from claimsieve.cli import options
+from claimsieve.cli.annotate import Models, model_choices
 from claimsieve.cli.options import Column, Data, FilterFile, named_columns
 from claimsieve.cli.settings import with_settings
 from claimsieve.cli.terminal import as_json, print_json, say
@@ -18,14 +19,28 @@ from claimsieve.data.reading import each_record
 from claimsieve.datasets.library import existing_file, is_named, load_dataset
 from claimsieve.errors import warn
 from claimsieve.evaluation.audit import audit, findings
+from claimsieve.features.providers import imported
+from claimsieve.features.registry import WITH_MODEL
 from claimsieve.filters.claim_filter import ClaimFilter
 from claimsieve.filters.fit import fit_filter
 from claimsieve.progress import progress_bar
 from claimsieve.spec import FitSpec
 from claimsieve.store.files import refuse_overwriting
-from claimsieve.text.display import NO_ANSWER, OMISSION, DisplayStyle
+from claimsieve.text.display import NO_ANSWER, OMISSION, UNVERIFIED, DisplayStyle
 
 _MOST_ERRORS_SAID = 5
+
+With = Annotated[
+    list[str] | None,
+    Option(
+        "--with",
+        metavar="NAME",
+        help=f"Also read each claim with a model: {', '.join(WITH_MODEL)}. Repeatable.",
+    ),
+]
+JudgeServer = Annotated[
+    str | None, Option("--server", metavar="URL", help="Where the filter's judge is served.")
+]
 
 
 @with_settings()
@@ -33,21 +48,29 @@ def fit(
     data: Data,
     output: options.Output,
     spec: FitSpec,
+    models: With = None,
+    model: Models = None,
+    server: options.Server = None,
+    annotators: options.Annotators = None,
     device: options.Device = None,
     column: Column = None,
 ) -> None:
     """Calibrate a filter on labelled answers, and save it."""
     refuse_overwriting(output, data)
+    choices = model_choices(models, model, server)
+    own = imported(annotators)
     with progress_bar() as report:
-        sieve = fit_filter(load_dataset(data, named_columns(column)), spec, report=report)
+        sieve = fit_filter(load_dataset(data, named_columns(column)), spec, own, report, choices)
     sieve.save(output)
-    made = sieve.provenance
-    trained = f"trained on {made.training_answers:,} answers and " if made.training_answers else ""
-    say(f"Wrote {output}, {trained}calibrated on {made.calibration_answers:,} answers.")
-    say(labels_sentence(made.labelled_by, made.labels_about))
+    provenance = sieve.provenance
+    count = provenance.training_answers
+    trained = f"trained on {count:,} answers and " if count else ""
+    say(f"Wrote {output}, {trained}calibrated on {provenance.calibration_answers:,} answers.")
+    say(labels_sentence(provenance.labelled_by, provenance.labels_about))
     for line in sieve.report():
         say(line)
-    saved = shlex.quote(str(output))
+    flags = [word for name in annotators or () for word in ("--annotator", name)]
+    saved = shlex.join([str(output), *flags])
     say(f"Next: `claimsieve filter {saved} ANSWERS`, or `claimsieve serve {saved} --upstream URL`.")
 
 
@@ -55,9 +78,12 @@ def apply(
     filter_file: FilterFile,
     data: Data,
     score: options.Score = False,
-    doubtful: options.Doubtful = "omit",
+    annotators: options.Annotators = None,
+    server: JudgeServer = None,
+    doubtful: options.Doubtful = None,
     omission: options.Omission = OMISSION,
     no_answer: options.NoAnswer = NO_ANSWER,
+    unverified: options.Unverified = UNVERIFIED,
     column: Column = None,
     device: options.Device = None,
     jobs: Annotated[
@@ -65,7 +91,7 @@ def apply(
     ] = None,
 ) -> None:
     """Filter answers, and print one JSON line for each. DATA may be - for standard input."""
-    sieve = ClaimFilter.load(filter_file)
+    sieve = ClaimFilter.load(filter_file, annotators=imported(annotators)).using(server=server)
     failed = 0
     records: Iterable[Record]
     if data != "-" and is_named(data):
@@ -78,7 +104,7 @@ def apply(
     is_pipe = data == "-" or Path(data).is_fifo()
     # Each process would load its own copy of a model.
     jobs = jobs or (1 if sieve.models else None)
-    style = DisplayStyle(doubtful, omission, no_answer)
+    style = DisplayStyle(doubtful, omission, no_answer, unverified)
     for done in filter_stream(Filtering(sieve, style, score), records, is_pipe, jobs):
         print(done.lines, flush=True)
         for note in done.notes:
@@ -96,6 +122,8 @@ def check(
     filter_file: FilterFile,
     data: Data,
     score: options.Score = False,
+    annotators: options.Annotators = None,
+    server: JudgeServer = None,
     json: options.Json = False,
     strict: Annotated[
         bool, Option("--strict", help="Exit with 3 on drift or low coverage.")
@@ -103,7 +131,7 @@ def check(
     column: Column = None,
 ) -> None:
     """Test new answers for drift. Where labelled, audit coverage."""
-    sieve = ClaimFilter.load(filter_file)
+    sieve = ClaimFilter.load(filter_file, annotators=imported(annotators)).using(server=server)
     answers = load_dataset(data, named_columns(column))
     found = audit(sieve, sieve.with_own_models(answers) if score else answers)
     if json:

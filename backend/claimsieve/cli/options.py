@@ -26,6 +26,10 @@ Score = Annotated[
     bool,
     Option("--score", help="Also run the filter's models where features came from elsewhere."),
 ]
+Annotators = Annotated[
+    list[str] | None,
+    Option("--annotator", metavar="MODULE:NAME", help="An annotator of your own. Repeatable."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 
@@ -33,8 +37,10 @@ Alpha = Annotated[float, Option(help="The accepted chance that an answer keeps a
 Omission = Annotated[str, Option(help="The words that mark what `display` leaves out.")]
 NoAnswer = Annotated[str, Option(help="What `display` says when nothing of substance is kept.")]
 Doubtful = Annotated[
-    display.Doubtful, Option(help="Leave a doubtful claim out, or show it marked as unverified.")
+    display.Doubtful | None,
+    Option(help="Mark a doubtful claim as unverified, or leave it out. Default: as fitted."),
 ]
+Unverified = Annotated[str, Option(metavar="WORD", help="The word that marks a doubtful claim.")]
 
 Model = Annotated[str, Option(help="A Hugging Face id, a folder, or the name on the server.")]
 Server = Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible endpoint.")]

@@ -22,6 +22,9 @@ COMMAND_WORDS: RemedyWords = {
     "label samples": "Label them by their reference answers: `claimsieve label --by reference`.",
     "calibrate each model": "To calibrate each alone, pass --per-model.",
     "plan labels": "`claimsieve plan` estimates how many labels that takes.",
+    "name annotator": "Name it with `--annotator MODULE:NAME`.",
+    "reverse labels": "If 1, true or yes means that the text is wrong, read the file with "
+    "`--column wrong=NAME`. If the labels are right, pass --trust-labels.",
 }
 
 

@@ -18,19 +18,25 @@ from claimsieve.errors import ClaimSieveError
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Sorted scores, and the entry level of a risk that has passed 0, 1, … n of them."""
+    """Sorted scores, and the entry level of a risk that has passed 0, 1, … n of them.
+
+    No α keeps a risk from the `ceiling` upwards. A lower threshold keeps fewer claims, so the
+    guarantee holds however the ceiling was chosen.
+    """
 
     scores: Floats
     levels: Floats
+    ceiling: float = math.inf
 
     def entry_levels(self, closed_risks: Floats) -> Floats:
         """Return the smallest α at which each claim is kept."""
-        return self.levels[np.searchsorted(self.scores, closed_risks, side="right")]
+        levels = self.levels[np.searchsorted(self.scores, closed_risks, side="right")]
+        return np.where(closed_risks < self.ceiling, levels, 1.0)
 
     def thresholds(self, alphas: Floats) -> Floats:
         """Return the risk below which claims are kept. −∞ where answers are too few for that α."""
         ranks = np.searchsorted(self.levels, alphas, side="right")
-        return np.concatenate([[-np.inf], self.scores, [np.inf]])[ranks]
+        return np.concatenate([[-np.inf], self.scores, [np.inf]])[ranks].clip(max=self.ceiling)
 
 
 def one_per_question(questions: Ints | Sequence[str], seed: int) -> Ints:

@@ -17,8 +17,11 @@ from claimsieve.errors import ClaimSieveError
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+# For each claim of one answer, the positions of its parents.
+Edges = Sequence[Sequence[int]]
 
-def topological_order(parents: Sequence[Sequence[int]]) -> list[int]:
+
+def topological_order(parents: Edges) -> list[int]:
     """Order the positions with parents first, and otherwise as written."""
     if all(0 <= parent < child for child, some in enumerate(parents) for parent in some):
         return list(range(len(parents)))
@@ -44,11 +47,16 @@ def topological_order(parents: Sequence[Sequence[int]]) -> list[int]:
     return order
 
 
-def _lineages(parents: Sequence[Sequence[int]]) -> list[Sequence[int]]:
-    """Each claim with its ancestors, in order."""
+def _lineages(parents: Edges) -> list[Sequence[int]]:
+    """Each claim with its ancestors, in order. Claims on a cycle are each other's ancestors."""
     masks = [1 << claim for claim in range(len(parents))]
-    for claim in topological_order(parents):
-        masks[claim] = reduce(or_, map(masks.__getitem__, parents[claim]), masks[claim])
+    points_forward = any(parent > claim for claim, some in enumerate(parents) for parent in some)
+    while True:
+        before = masks.copy()
+        for claim, some in enumerate(parents):
+            masks[claim] = reduce(or_, map(masks.__getitem__, some), masks[claim])
+        if not points_forward or masks == before:
+            break
     return [array("i", compress(count(), map("1".__eq__, f"{mask:b}"[::-1]))) for mask in masks]
 
 
@@ -80,11 +88,21 @@ class Graphs:
     closure: "csr_array"
 
     @classmethod
-    def of(cls, answers: Sequence[Sequence[Sequence[int]]]) -> "Graphs":
-        """Take, for each answer and each of its claims, the positions of the claim's parents."""
+    def of(cls, answers: Sequence[Edges], closed_over: Sequence[Edges] | None = None) -> "Graphs":
+        """Take, for each answer and each of its claims, the positions of the claim's parents.
+
+        `closed_over` holds more edges in the same form, which count only towards the closure.
+        """
+        for graph in answers:
+            topological_order(graph)
         sizes = np.array([len(graph) for graph in answers], dtype=np.int64)
         firsts = np.repeat(np.cumsum(sizes) - sizes, sizes)
         parents = [some for graph in answers for some in graph]
+        if closed_over is not None:
+            answers = [
+                [(*own, *more) for own, more in zip(*graphs, strict=True)]
+                for graphs in zip(answers, closed_over, strict=True)
+            ]
         closure = [some for graph in answers for some in _lineages(graph)]
         return cls(sizes, _matrix(parents, firsts), _matrix(closure, firsts))
 

@@ -91,17 +91,30 @@ class Guarantee(ABC):
     def questions_needed(self, alpha: float) -> int:
         return questions_needed(alpha, self.confidence)
 
-    def sentence(self, alpha: float, labels_about: Collection[str] = ("steps",)) -> str:
-        """State the promise. It says only what every one of the labels supports."""
+    def sentence(
+        self, alpha: float, labels_about: Collection[str] = ("steps",), judges: Sequence[str] = ()
+    ) -> str:
+        """State the promise. It says only what every one of the labels supports.
+
+        `judges` are the models that made some of the labels.
+        """
         how = f"With {self.confidence * 100:g}% confidence" if self.confidence else "On average"
         statement = self._statement(f"at least {100 * (1 - alpha):g} of 100", labels_about)
+        if judges:
+            statement += f", as judged by {' and '.join(judges)}, which may itself be wrong"
         if not self.grouping:
             return f"{how}, {statement}."
         caveat = ", and not for all of them at once" if self.confidence else ""
         return f"{how}, {statement}. That holds for each {self.grouping} taken alone{caveat}."
 
-    def range_sentence(self, alpha: float, questions: int) -> str:
-        """Say how far one filter can lie from the average. Empty where that does not apply."""
+    def range_sentence(
+        self, alpha: float, questions: int, unfiltered: float = 0.0, has_ceiling: bool = False
+    ) -> str:
+        """Say how far one filter can lie from the average. Empty where that does not apply.
+
+        No filter does worse than the share of answers that are right `unfiltered`, and one whose
+        threshold has a ceiling may do better than its rank says.
+        """
         return ""
 
     def too_few(self, alpha: float, group: str = EVERYONE) -> str:
@@ -151,15 +164,23 @@ class ClaimsGuarantee(Guarantee):
             return f"for {share} new questions, nothing is kept of an answer that ends wrong"
         return f"for {share} new questions, no wrong final answer is shown"
 
-    def range_sentence(self, alpha: float, questions: int) -> str:
+    def range_sentence(
+        self, alpha: float, questions: int, unfiltered: float = 0.0, has_ceiling: bool = False
+    ) -> str:
         rank = threshold_rank(questions, alpha, self.confidence)
         if rank == 0:
             return ""
         low = float(beta_quantile(questions + 1 - rank, rank, 0.05))
         high = float(beta_quantile(questions + 1 - rank, rank, 0.95))
+        if unfiltered >= high:
+            return f"No filter does worse than the unfiltered answers: {unfiltered:.0%} are right."
+        low = max(low, unfiltered)
+        spread = f"nine filters in ten lie between {low:.0%} and {high:.0%}"
+        if has_ceiling:
+            spread = f"19 filters in 20 reach {low:.0%} or more"
         return (
             f"One filter's own rate depends on which answers were labelled: from {questions:,} "
-            f"questions, nine filters in ten lie between {low:.0%} and {high:.0%}."
+            f"questions, {spread}."
         )
 
 

@@ -48,6 +48,8 @@ class Risks:
     reach: Reach = "ancestors"
     # One number an answer. It is computed only where answers are compared with each other.
     scored_answers: Floats | None = None
+    # The threshold may not pass this quantile of the risks of the true calibration claims.
+    ceiling_quantile: float | None = None
 
     @cached_property
     def own(self) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from claimsieve.errors import ClaimSieveError
-from claimsieve.text.filler import asserts_nothing
+from claimsieve.text.phrases import asserts_nothing
 
 MODEL_LABELLED = "model-labelled"
 
@@ -47,6 +47,12 @@ class Labelling:
             object.__setattr__(self, "false_spans", tuple(map(tuple, self.false_spans)))
 
 
+def judges_among(labellers: Iterable[str]) -> list[str]:
+    """Name the models among those who made some labels."""
+    mark = f" ({MODEL_LABELLED})"
+    return [name.removesuffix(mark) for name in labellers if name.endswith(mark)]
+
+
 def whole_answer_labels(texts: Sequence[str], is_right: bool) -> list[bool | None]:
     """Label the claims of an answer that was judged as a whole.
 
@@ -58,7 +64,7 @@ def whole_answer_labels(texts: Sequence[str], is_right: bool) -> list[bool | Non
     """
     if is_right:
         return [True] * len(texts)
-    asserting = [place for place, is_filler in enumerate(asserts_nothing(texts)) if not is_filler]
+    asserting = [place for place, is_phrase in enumerate(asserts_nothing(texts)) if not is_phrase]
     last = max(asserting, default=len(texts) - 1)
     return [False if place == last else None for place in range(len(texts))]
 

@@ -16,7 +16,25 @@ from claimsieve.data.answers import (
 )
 from claimsieve.data.labels import SampleLabel, Span
 from claimsieve.errors import ClaimSieveError
+from claimsieve.text.edges import reading_order
 from claimsieve.text.splitting import SPLITTER_VERSION
+from claimsieve.text.structure import framed_claims
+
+
+def is_raw_text(answer: Answer) -> bool:
+    """Whether today's rules cut the answer, and nobody has edited the result."""
+    return answer.origin.splitter == SPLITTER_VERSION and not answer.labelling.restructured
+
+
+def order_of_claims(answer: Answer) -> list[tuple[int, ...]]:
+    """Give what must be shown before each claim, where doubtful claims are left out.
+
+    Claims that come with their own graph, and are no prose, need only their headings.
+    """
+    text, spans = answer.layout()
+    if answer.context or answer.origin.edges_inferred or text == answer.text:
+        return reading_order(text, spans)
+    return [claim.rests_on for claim in framed_claims(text, spans)]
 
 
 def recut(answer: Answer) -> Answer:

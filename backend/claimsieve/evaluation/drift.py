@@ -17,7 +17,7 @@ import numpy as np
 
 from claimsieve.arrays import Floats
 from claimsieve.filters.claim_filter import ClaimFilter
-from claimsieve.filters.forms import SUMMARIES
+from claimsieve.filters.saved import SUMMARIES
 from claimsieve.filters.verdicts import Assessment
 
 FILE_LEVEL = 0.05

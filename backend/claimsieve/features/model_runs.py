@@ -7,7 +7,7 @@ from claimsieve.arrays import batches
 from claimsieve.data.answers import Answer, with_features
 from claimsieve.data.origin import ModelId, Stamp
 from claimsieve.errors import ClaimSieveError
-from claimsieve.features.interface import Evidence, ModelAnnotator, Row
+from claimsieve.features.interface import Evidence, ModelAnnotator, Row, stamp_of
 from claimsieve.features.registry import WITH_MODEL
 from claimsieve.models.choice import ModelChoice
 from claimsieve.progress import Report, silent
@@ -56,22 +56,10 @@ def lacking_features(
     ]
 
 
-def annotated_at(
-    places: Sequence[int],
-    answers: Sequence[Answer],
-    annotator: ModelAnnotator,
-    report: Report = silent,
-    batch_size: int = 8,
-) -> list[Answer]:
-    """Return all the answers, having run the annotator on those at these places."""
-    found = list(answers)
-    if places:
-        report(f"Starting {annotator.name}. Its model is downloaded on first use")
-    fresh = annotated([answers[place] for place in places], annotator, batch_size)
-    for done, (place, answer) in enumerate(zip(places, fresh, strict=True), 1):
-        found[place] = answer
-        report(f"Running {annotator.name}", done, len(places))
-    return found
+def _is_proven(answer: Answer, annotator: ModelAnnotator) -> bool:
+    """Whether a stamp shows that this very model read this very text."""
+    stamp = stamp_of(answer, annotator.name)
+    return bool(stamp and stamp.read and stamp.model == annotator.model)
 
 
 def completed(
@@ -79,9 +67,39 @@ def completed(
     annotator: ModelAnnotator,
     features: Iterable[str],
     report: Report = silent,
+    replaces: bool = False,
+    batch_size: int = 8,
 ) -> list[Answer]:
-    """Run the annotator where these features are missing, or were made from another text."""
-    return annotated_at(lacking_features(answers, annotator, features), answers, annotator, report)
+    """Run the annotator where these features are missing, or were made from another text.
+
+    If it `replaces`, it also runs where they may have come from elsewhere.
+    """
+    places = set(lacking_features(answers, annotator, features))
+    for place, answer in enumerate(answers if replaces else ()):
+        if answer.claims and not annotator.lacks(answer) and not _is_proven(answer, annotator):
+            places.add(place)
+    found = list(answers)
+    if places:
+        report(f"Starting {annotator.name} with {annotator.named_model}")
+    fresh = annotated([answers[place] for place in sorted(places)], annotator, batch_size)
+    for done, (place, answer) in enumerate(zip(sorted(places), fresh, strict=True), 1):
+        found[place] = answer
+        report(f"Running {annotator.name}", done, len(places))
+    return found
+
+
+def chosen_annotators(
+    answers: Sequence[Answer], choices: Mapping[str, ModelChoice], report: Report = silent
+) -> Iterator[ModelAnnotator]:
+    """Give each annotator its chosen model, having checked that all can read these answers."""
+    for name in choices:
+        for need in WITH_MODEL[name].needs:
+            if lacking := [each.id for each in answers if each.claims and not getattr(each, need)]:
+                raise ClaimSieveError(
+                    f"{name} needs `{need}` on every answer, and {len(lacking):,} of "
+                    f"{len(answers):,} have none. The first is {lacking[0]!r}."
+                )
+    return (WITH_MODEL[name](choice, report) for name, choice in choices.items())
 
 
 def with_annotations(
@@ -90,16 +108,8 @@ def with_annotations(
     report: Report = silent,
     batch_size: int = 8,
 ) -> list[Answer]:
-    """Run each annotator with its chosen model on every answer. One model is held at a time."""
-    places = [place for place, answer in enumerate(answers) if answer.claims]
-    for name in choices:
-        for need in WITH_MODEL[name].needs:
-            if lacking := [answers[n].id for n in places if not getattr(answers[n], need)]:
-                raise ClaimSieveError(
-                    f"{name} needs `{need}` on every answer, and {len(lacking):,} of "
-                    f"{len(answers):,} have none. The first is {lacking[0]!r}."
-                )
+    """Run each annotator with its chosen model. One model is held at a time."""
     found = list(answers)
-    for name, choice in choices.items():
-        found = annotated_at(places, found, WITH_MODEL[name](choice, report), report, batch_size)
+    for annotator in chosen_annotators(answers, choices, report):
+        found = completed(found, annotator, annotator.descriptions, report, True, batch_size)
     return found

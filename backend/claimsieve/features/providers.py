@@ -1,9 +1,11 @@
 """Where each feature comes from. A filter records this, and never takes one origin for another."""
 
 import os
+import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import not_
+from pkgutil import resolve_name
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -20,7 +22,16 @@ from claimsieve.features.interface import (
     Weight,
     stamp_of,
 )
-from claimsieve.features.registry import ANNOTATORS, FAMILIES, SUPPLIED, VETO, Supplied, built_in
+from claimsieve.features.own import annotator as from_function
+from claimsieve.features.registry import (
+    ANNOTATORS,
+    FAMILIES,
+    SUPPLIED,
+    VETO,
+    WITH_MODEL,
+    Supplied,
+    built_in,
+)
 
 # The user's own annotators, by name.
 Own = Mapping[str, Annotator]
@@ -51,6 +62,12 @@ class Provider(BaseModel):
             return list(self.features)
         return [name.removeprefix(f"{self.name}.") for name in self.features]
 
+    @property
+    def is_on_server(self) -> bool:
+        """Whether its model is asked on a server, whose address a filter never holds."""
+        takes_server = self.name in WITH_MODEL and WITH_MODEL[self.name].takes_server
+        return takes_server and any(model.precision == "server" for model in self.models)
+
     def only(self, wanted: Sequence[str]) -> "Provider":
         return self.model_copy(update={"features": tuple(n for n in self.features if n in wanted)})
 
@@ -60,8 +77,8 @@ class Provider(BaseModel):
             return built_in(self.name, self.version)
         if self.name not in own or own[self.name].version != self.version:
             raise ClaimSieveError(
-                f"The filter needs version {self.version} of your annotator {self.name!r}. Give "
-                "it in Python, as in `ClaimFilter.load(path, annotators=[…])`."
+                f"The filter needs version {self.version} of your annotator {self.name!r}.",
+                Remedy("name annotator"),
             )
         return own[self.name]
 
@@ -111,6 +128,26 @@ def by_name(annotators: Sequence[Annotator]) -> Own:
         if name in (*FAMILIES, VETO) or names.count(name) > 1:
             raise ClaimSieveError(f"The annotator name {name!r} is taken. Choose another.")
     return dict(zip(names, annotators, strict=True))
+
+
+def imported(names: Iterable[str] | None) -> list[Annotator]:
+    """Import annotators that the user named as MODULE:NAME. A filter's file never names one."""
+    found = []
+    for name in names or ():
+        # A command has its own folder on the path, and not the one that it is run in.
+        if "" not in sys.path:
+            sys.path.append("")
+        try:
+            target = resolve_name(name.replace(".py:", ":", 1))
+            if isinstance(target, type):
+                target = target()
+        except Exception as error:  # The user's module may raise anything.
+            raise ClaimSieveError(
+                f"The annotator {name!r} cannot be imported: {type(error).__name__}: {error}. Give "
+                "it as MODULE:NAME, where the module is installed or is a file in this folder."
+            ) from error
+        found.append(target if isinstance(target, Annotator) else from_function(target))
+    return found
 
 
 def _provider(annotator: Annotator, features: list[str], answers: Sequence[Answer]) -> Provider:

@@ -1,22 +1,24 @@
 """The features of many answers as one matrix. It holds no labels."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
-from claimsieve.arrays import Bools, Floats, Ints, batches
+from claimsieve.arrays import Bools, Floats, Ints, batches, ranges
 from claimsieve.conformal.graphs import Graphs
 from claimsieve.data.answers import Answer
+from claimsieve.data.variants import order_of_claims
 from claimsieve.errors import ClaimSieveError
 from claimsieve.features.interface import Evidence, Need
 from claimsieve.features.providers import Own, Provider, providers_for
-from claimsieve.features.registry import DESCRIPTIONS, FAMILIES, VETO
+from claimsieve.features.registry import ANNOTATORS, DESCRIPTIONS, FAMILIES, VETO
 from claimsieve.hashing import unit_hash
-from claimsieve.text.filler import asserts_nothing
+from claimsieve.text.phrases import asserts_nothing
 from claimsieve.text.splitting import unfinished_end
+from claimsieve.text.structure import framed_claims
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,8 +34,27 @@ def name_among(families: Mapping[str, str], family: str, feature: str) -> str | 
     return next((name for name in names if families.get(name) == family), None)
 
 
-def graphs_of(answers: Sequence[Answer]) -> Graphs:
-    return Graphs.of([[claim.parents for claim in answer.claims] for answer in answers])
+def graphs_of(answers: Sequence[Answer], in_order: bool = False) -> Graphs:
+    """With `in_order`, each claim also rests on what the reader must be shown before it."""
+    parents = [[claim.parents for claim in answer.claims] for answer in answers]
+    return Graphs.of(parents, [order_of_claims(each) for each in answers] if in_order else None)
+
+
+def _claims_under(answer: Answer) -> list[int]:
+    """Count the claims under each heading, lead-in or header. Any other claim has 0."""
+    placed = framed_claims(*answer.layout())
+    counts = [0] * len(placed)
+    for position, claim in enumerate(placed):
+        for frame in claim.rests_on:
+            if placed[frame].is_frame:
+                counts[frame] = position - frame
+    return counts
+
+
+def left_out(without: Collection[str]) -> set[str]:
+    """Spell out what the setting leaves out: `context` stands for all that reads the context."""
+    readers = {each.name for each in ANNOTATORS if "context" in each.needs}
+    return {*without, *readers} if "context" in without else set(without)
 
 
 def _tie_break(answer: Answer) -> float:
@@ -55,6 +76,10 @@ class ClaimTable:
     vetoed: Bools
     unfinished: Bools
     exempt: Bools
+    # For a heading, a lead-in or a header, how many of the next claims stand under it. Else 0.
+    claims_under: Ints
+    # The features that come from reading a claim together with its headings.
+    read_in_place: frozenset[str]
 
     @classmethod
     def of(
@@ -63,7 +88,10 @@ class ClaimTable:
         providers: Sequence[Provider],
         values: Floats,
         lacking: Mapping[Need, Bools],
+        own: Own | None = None,
+        in_order: bool = False,
     ) -> "ClaimTable":
+        in_place = [each for each in providers if each.annotator(own or {}).reads_in_place]
         unfinished: list[bool] = []
         asides: list[bool] = []
         for answer in answers:
@@ -73,12 +101,14 @@ class ClaimTable:
         table = cls(
             providers=tuple(providers),
             values=values,
-            graphs=graphs_of(answers),
+            graphs=graphs_of(answers, in_order),
             tie_breaks=np.array([_tie_break(answer) for answer in answers]),
             lacking=lacking,
             vetoed=np.zeros(len(values), bool),
             unfinished=np.array(unfinished, bool),
             exempt=np.array(asides, bool),
+            claims_under=np.array([n for each in answers for n in _claims_under(each)], int),
+            read_in_place=frozenset(name for each in in_place for name in each.features),
         )
         veto = table.name_of(*VETO_FEATURE)
         vetoed = table.columns([veto])[:, 0] > 0 if veto else table.vetoed
@@ -96,15 +126,28 @@ class ClaimTable:
     def name_of(self, family: str, feature: str) -> str | None:
         return name_among(self.families, family, feature)
 
-    def without(self, unwanted: Iterable[str]) -> list[str]:
+    def without(self, unwanted: Collection[str]) -> list[str]:
         """List the features left once some families or single features are taken out."""
-        dropped = set(unwanted)
+        dropped = left_out(unwanted)
         families = dict.fromkeys([*FAMILIES, *self.families.values(), VETO])
         if unknown := dropped - {*families, *DESCRIPTIONS, *self.names}:
             raise ClaimSieveError(
                 f"{min(unknown)!r} is neither a feature nor a family ({', '.join(families)})."
             )
         return [name for name, family in self.families.items() if not dropped & {name, family}]
+
+    @cached_property
+    def frames_and_items(self) -> tuple[Ints, Ints]:
+        """Pair each frame with each claim under it that is no frame itself. Sorted by frame."""
+        frames = np.flatnonzero(self.claims_under)
+        items = ranges(frames + 1, self.claims_under[frames])
+        is_item = self.claims_under[items] == 0
+        return np.repeat(frames, self.claims_under[frames])[is_item], items[is_item]
+
+    def read_with(self, frames: Ints, items: Ints) -> Floats:
+        """Give a row for each frame as it reads with that item, whose reading includes it."""
+        is_in_place = np.array([name in self.read_in_place for name in self.names], bool)
+        return np.where(is_in_place, self.values[items], self.values[frames])
 
     def ruled_without(self, unwanted: Iterable[str]) -> "ClaimTable":
         """Lift the veto, if it is among the things that the settings leave out."""
@@ -154,6 +197,8 @@ class ClaimTable:
             vetoed=self.vetoed[claims],
             unfinished=self.unfinished[claims],
             exempt=self.exempt[claims],
+            claims_under=self.claims_under[claims],
+            read_in_place=self.read_in_place,
         )
 
 
@@ -168,7 +213,10 @@ def _block(provider: Provider, rows: list[list[float]]) -> Floats:
 
 
 def featurise(
-    answers: Sequence[Answer], providers: Sequence[Provider] | None = None, own: Own | None = None
+    answers: Sequence[Answer],
+    providers: Sequence[Provider] | None = None,
+    own: Own | None = None,
+    in_order: bool = False,
 ) -> ClaimTable:
     """Compute the providers' features: by default, all that these answers can be given."""
     if providers is None:
@@ -185,4 +233,9 @@ def featurise(
         values[done : done + len(rows)] = rows
         done += len(rows)
     marks = {need: np.array(lacks, bool) for need, lacks in lacking.items()}
-    return ClaimTable.of(answers, providers, values, marks)
+    table = ClaimTable.of(answers, providers, values, marks, own, in_order)
+    # A heading says nothing alone, so its own row is that of reading it with its first item.
+    frames, items = table.frames_and_items
+    frames, firsts = np.unique(frames, return_index=True)
+    values[frames] = table.read_with(frames, items[firsts])
+    return table

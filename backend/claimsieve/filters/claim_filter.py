@@ -1,46 +1,47 @@
-"""A calibrated filter: the pipeline that a new answer goes through, saved as versioned JSON."""
+"""A calibrated filter at work: it sends new answers through the pipeline, and judges them."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
 
 import numpy as np
-from pydantic import PrivateAttr, ValidationError, model_validator
-from pydantic_core import from_json
+from pydantic import PrivateAttr
 
-from claimsieve.arrays import Texts, batches
+from claimsieve.arrays import batches
 from claimsieve.conformal.guarantees import Guarantee
-from claimsieve.data.answers import Answer, Turn, with_inferred_edges, with_origin
+from claimsieve.data.answers import Answer, Turn, with_origin
 from claimsieve.data.opening import open_text
 from claimsieve.data.origin import Generation, ModelId
 from claimsieve.data.reading import as_answers
-from claimsieve.data.variants import candidates, recut
-from claimsieve.errors import ClaimSieveError, Note, Remedy, first_problem
-from claimsieve.features.interface import Annotator, Evidence, ModelAnnotator, stamp_of
-from claimsieve.features.model_runs import annotated_at, completed
+from claimsieve.data.variants import is_raw_text, recut
+from claimsieve.errors import ClaimSieveError, Note, Remedy
+from claimsieve.features.interface import Annotator, Evidence, ModelAnnotator
+from claimsieve.features.model_runs import completed
 from claimsieve.features.providers import Own, Provider, by_name
-from claimsieve.features.registry import SOURCE, SUPPLIED
-from claimsieve.features.table import ClaimTable, featurise
-from claimsieve.filters.forms import UNNAMED, Form, FormName, Naming, is_raw_text, is_unnamed
-from claimsieve.filters.migrations import migrated
-from claimsieve.filters.provenance import Mismatch, Provenance
+from claimsieve.features.registry import SUPPLIED
+from claimsieve.filters.pipeline import Pipeline
+from claimsieve.filters.provenance import Mismatch
+from claimsieve.filters.report import refit_notice, report
 from claimsieve.filters.requirements import Requirements
 from claimsieve.filters.results import FilterResult, result_of
+from claimsieve.filters.saved import UNNAMED, FormName, SavedFilter
 from claimsieve.filters.stream import FilterStream
 from claimsieve.filters.verdicts import Assessment, Candidate, Verdicts
 from claimsieve.scorers.held_out import safest
-from claimsieve.scorers.saved import Scorer, Stored
-from claimsieve.spec import FitSpec
 from claimsieve.store.files import write_text
-from claimsieve.text.display import DEFAULT_STYLE, NO_ANSWER, OMISSION, DisplayStyle, Doubtful
+from claimsieve.text.display import (
+    DEFAULT_STYLE,
+    NO_ANSWER,
+    OMISSION,
+    UNVERIFIED,
+    DisplayStyle,
+    Doubtful,
+)
 from claimsieve.text.splitting import SPLITTER_VERSION
 
 ANSWERS_AT_ONCE = 64
-# Rises when the pipeline changes in a way that no splitter's or annotator's version records.
-RULES_VERSION = 3
 
 _NO_EVIDENCE = {
     "samples": "The filter compares an answer with its `samples`, and this one has none that is "
@@ -49,7 +50,7 @@ _NO_EVIDENCE = {
 }
 
 
-class ClaimFilter(Stored):
+class ClaimFilter(SavedFilter):
     """Keeps claims so that, with probability 1 − `alpha`, none of those kept is false.
 
     Make one with `claimsieve.fit`, or read one with `ClaimFilter.load`. Printing it says what it
@@ -65,37 +66,9 @@ class ClaimFilter(Stored):
         (0.1, [])
     """
 
-    format_version: Literal[3] = 3
-    rules_version: int = RULES_VERSION
-    splitter: int = SPLITTER_VERSION
-    spec: FitSpec
-    providers: tuple[Provider, ...]
-    scorer: Scorer
-    # Scores raw text in its place, where `scorer` learned from claims that were cut in another way.
-    text_scorer: Scorer | None = None
-    # The first is the form that the calibration answers came in.
-    forms: dict[FormName, Form]
-    # The names that the scorer uses and that every calibration answer gave.
-    expected_names: tuple[Naming, ...] = ()
-    provenance: Provenance
-
     _own: Own = PrivateAttr(default_factory=dict)
     _server: str | None = PrivateAttr(None)
     _file_name: str = PrivateAttr("filter.json")
-
-    @model_validator(mode="after")
-    def _can_run(self) -> Self:
-        given = {name for provider in self.providers for name in provider.features}
-        if not given >= {*self.scorer.features, *self._scorer_for("text").features}:
-            raise ValueError("its scorer uses a feature that nothing provides")
-        if not self.forms:
-            raise ValueError("it has no calibration")
-        if self.splitter > SPLITTER_VERSION or self.rules_version > RULES_VERSION:
-            raise ValueError("it needs a newer ClaimSieve")
-        for provider in self.providers:
-            if provider.kind == "built-in":
-                provider.annotator({})
-        return self
 
     @classmethod
     def load(
@@ -123,19 +96,6 @@ class ClaimFilter(Stored):
         loaded._file_name = Path(path).name
         return loaded.using(annotators)
 
-    @classmethod
-    def from_json(cls, text: str | bytes, source: str = "filter") -> "ClaimFilter":
-        """Parse a filter of any format. Every loader comes here. Errors name the `source`."""
-        try:
-            return cls.model_validate(migrated(from_json(text)))
-        except ValidationError as error:
-            cause = first_problem(error)
-        except ValueError as error:
-            cause = str(error)
-        except (LookupError, TypeError, AttributeError):
-            cause = "a part of it is missing"
-        raise ClaimSieveError(f"{source}: not a usable filter: {cause}.")
-
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the filter as one JSON file, which holds none of its data's text.
 
@@ -148,7 +108,7 @@ class ClaimFilter(Stored):
         Example:
             >>> sieve.save("filter.json")  # doctest: +SKIP
         """
-        write_text(Path(path), self.model_dump_json() + "\n")
+        write_text(Path(path), self.to_json() + "\n")
 
     def using(
         self,
@@ -184,9 +144,10 @@ class ClaimFilter(Stored):
         model: str | None = None,
         system: str | None = None,
         truncated: bool = False,
-        doubtful: Doubtful = "omit",
+        doubtful: Doubtful | None = None,
         omission: str = OMISSION,
         no_answer: str = NO_ANSWER,
+        unverified: str = UNVERIFIED,
     ) -> FilterResult:
         """Filter a model's reply. The filter's models run if it has any.
 
@@ -199,9 +160,10 @@ class ClaimFilter(Stored):
             model: The model that wrote the reply, if you know.
             system: Its system prompt, if you know. `""` says that there was none.
             truncated: Whether a token limit cut the reply off.
-            doubtful: `"omit"` leaves a doubtful claim out, and `"mark"` shows it as unverified.
+            doubtful: `"mark"` or `"omit"`, to show doubtful claims otherwise than as fitted.
             omission: The words that mark what `display` leaves out.
             no_answer: What `display` says when nothing of substance is kept.
+            unverified: The word that marks a doubtful claim.
 
         Returns:
             What was kept, and whether the guarantee covers it.
@@ -217,8 +179,8 @@ class ClaimFilter(Stored):
             'Each ticket costs $16. [left out: not reliable enough]'
         """
         answer = _reply(question, text, samples, context, group, model, system)
-        answer = with_origin(answer, truncated=truncated)
-        return self.apply(answer, doubtful=doubtful, omission=omission, no_answer=no_answer)
+        (assessment,) = self.assess([with_origin(answer, truncated=truncated)])
+        return self.result(assessment, DisplayStyle(doubtful, omission, no_answer, unverified))
 
     def stream(
         self,
@@ -230,9 +192,10 @@ class ClaimFilter(Stored):
         group: str | None = None,
         model: str | None = None,
         system: str | None = None,
-        doubtful: Doubtful = "omit",
+        doubtful: Doubtful | None = None,
         omission: str = OMISSION,
         no_answer: str = NO_ANSWER,
+        unverified: str = UNVERIFIED,
     ) -> FilterStream:
         """Filter a reply while the model writes it.
 
@@ -244,9 +207,10 @@ class ClaimFilter(Stored):
             group: The kind of question, if the calibration answers had groups.
             model: The model that writes the reply, if you know.
             system: Its system prompt, if you know. `""` says that there is none.
-            doubtful: `"omit"` leaves a doubtful claim out, and `"mark"` shows it as unverified.
+            doubtful: `"mark"` or `"omit"`, to show doubtful claims otherwise than as fitted.
             omission: The words that mark what `display` leaves out.
             no_answer: What `display` says when nothing of substance is kept.
+            unverified: The word that marks a doubtful claim.
 
         Returns:
             An iterator of text that adds up to the whole reply's `display`. Unless `can_stream`
@@ -263,23 +227,27 @@ class ClaimFilter(Stored):
             'Each ticket costs $16. [left out: not reliable enough]'
         """
         asked = _reply(question, "", samples, context, group, model, system)
-        return FilterStream(self, asked, DisplayStyle(doubtful, omission, no_answer), chunks)
+        return FilterStream(
+            self, asked, DisplayStyle(doubtful, omission, no_answer, unverified), chunks
+        )
 
     def apply(
         self,
         answer: Answer,
         *,
-        doubtful: Doubtful = "omit",
+        doubtful: Doubtful | None = None,
         omission: str = OMISSION,
         no_answer: str = NO_ANSWER,
+        unverified: str = UNVERIFIED,
     ) -> FilterResult:
         """Filter one answer, which may come with its own claims and features.
 
         Args:
             answer: An answer or a dict. Its labels and its reference are never read.
-            doubtful: `"omit"` leaves a doubtful claim out, and `"mark"` shows it as unverified.
+            doubtful: `"mark"` or `"omit"`, to show doubtful claims otherwise than as fitted.
             omission: The words that mark what `display` leaves out.
             no_answer: What `display` says when nothing of substance is kept.
+            unverified: The word that marks a doubtful claim.
 
         Returns:
             What was kept, and whether the guarantee covers it.
@@ -293,24 +261,26 @@ class ClaimFilter(Stored):
             >>> cs.fit(answers[:300], method="hazard").apply(answers[300]).id == answers[300].id
             True
         """
-        style = DisplayStyle(doubtful, omission, no_answer)
+        style = DisplayStyle(doubtful, omission, no_answer, unverified)
         return self.result(self.assess(list(as_answers([answer])))[0], style)
 
     def apply_all(
         self,
         answers: Iterable[Answer],
         *,
-        doubtful: Doubtful = "omit",
+        doubtful: Doubtful | None = None,
         omission: str = OMISSION,
         no_answer: str = NO_ANSWER,
+        unverified: str = UNVERIFIED,
     ) -> Iterator[FilterResult]:
         """Filter many answers, in batches and in constant memory.
 
         Args:
             answers: Answers, dicts or a DataFrame.
-            doubtful: `"omit"` leaves a doubtful claim out, and `"mark"` shows it as unverified.
+            doubtful: `"mark"` or `"omit"`, to show doubtful claims otherwise than as fitted.
             omission: The words that mark what `display` leaves out.
             no_answer: What `display` says when nothing of substance is kept.
+            unverified: The word that marks a doubtful claim.
 
         Returns:
             An iterator with one result for each answer, in order.
@@ -324,20 +294,20 @@ class ClaimFilter(Stored):
             >>> len(list(cs.fit(answers[:300], method="hazard").apply_all(answers[300:])))
             4
         """
-        style = DisplayStyle(doubtful, omission, no_answer)
+        style = DisplayStyle(doubtful, omission, no_answer, unverified)
         for batch in batches(as_answers(answers), ANSWERS_AT_ONCE):
             for assessment in self.assess(batch):
                 yield self.result(assessment, style)
 
     def assess(self, answers: Sequence[Answer]) -> list[Assessment]:
         """Read, annotate and score the answers, and find their verdicts at every α."""
-        entrants = [self._candidates(answer) for answer in answers]
+        offered = [self._pipeline.candidates(self._read(answer)) for answer in answers]
         by_form: dict[FormName, list[int]] = {}
-        for place, (first, *_) in enumerate(entrants):
+        for place, (first, *_) in enumerate(offered):
             by_form.setdefault(self.form_of(first), []).append(place)
         found: dict[int, Assessment] = {}
         for form, places in by_form.items():
-            assessed = self._assess_form([entrants[place] for place in places], form)
+            assessed = self._assess_form([offered[place] for place in places], form)
             found.update(zip(places, assessed, strict=True))
         return [found[place] for place in range(len(answers))]
 
@@ -361,8 +331,8 @@ class ClaimFilter(Stored):
         The answer may have no claims yet, to check a request before the model is asked.
         """
         found = list(self.provenance.of_request(answer))
-        if self._outdated:
-            found.insert(0, self._outdated)
+        if self.is_outdated:
+            found.insert(0, Mismatch("outdated filter", refit_notice(self, self._file_name)))
         if not answer.claims:
             return found
         if self.requirements.samples:
@@ -377,13 +347,7 @@ class ClaimFilter(Stored):
         """Replace stored features by the filter's own models', unless they provably are those."""
         found = list(answers)
         for provider, annotator in self.models:
-            places = []
-            for place, answer in enumerate(found):
-                stamp = stamp_of(answer, provider.name)
-                is_proven = stamp and stamp.read and stamp.model in provider.models
-                if answer.claims and not is_proven and not annotator.lacks(answer):
-                    places.append(place)
-            found = annotated_at(places, found, annotator)
+            found = completed(found, annotator, provider.own_names, replaces=True)
         return found
 
     def form_of(self, answer: Answer) -> FormName:
@@ -395,7 +359,8 @@ class ClaimFilter(Stored):
                 self._raw_text_remedy,
             )
         form: FormName = "text" if is_raw_text(answer) or "claims" not in self.forms else "claims"
-        return UNNAMED[form] if is_unnamed(answer, self.expected_names) else form
+        names = {"model": answer.writer, "group": answer.group}
+        return form if all(names[kind] for kind in self.expected_names) else UNNAMED[form]
 
     @property
     def alpha(self) -> float:
@@ -407,9 +372,9 @@ class ClaimFilter(Stored):
         return self.spec.guarantee
 
     @property
-    def calibrated_form(self) -> Form:
-        """The form that the calibration answers came in."""
-        return next(iter(self.forms.values()))
+    def doubtful(self) -> Doubtful:
+        """How it shows a doubtful claim, unless told otherwise."""
+        return self.spec.doubtful or "omit"
 
     @cached_property
     def models(self) -> list[tuple[Provider, ModelAnnotator]]:
@@ -446,7 +411,7 @@ class ClaimFilter(Stored):
         # Only beside a context do the edges and the veto never look at later text.
         return (
             features_stream
-            and self._scorer_for("text").streams
+            and self.scorer_for("text").streams
             and self.requirements.context
             and not self.requirements.given_claims
             and not self.spec.compares_answers
@@ -461,28 +426,8 @@ class ClaimFilter(Stored):
 
     def report(self) -> list[str]:
         """Say what the filter promises, what it keeps, and what new answers must bring."""
-        made = self.provenance
-        lines = [self.guarantee.sentence(self.alpha, made.labels_about)]
-        if outcome := self.forms.get("text", self.calibrated_form).outcome:
-            lines.append(self.guarantee.range_sentence(self.alpha, outcome.questions))
-            lines.append(
-                f"On its {made.calibration_answers:,} calibration answers it keeps "
-                f"{outcome.true_share:.0%} of the true claims, and leaves {outcome.empty_rate:.0%} "
-                "of the answers empty."
-            )
-        needs = self.requirements.sentences()
-        if made.had_context == [True] and not self.requirements.context:
-            needs.append("Give each new answer its `context`, as that decides its edges.")
-        lines += needs or ["New answers need only a question and a text."]
-        for provider, _ in self.models:
-            lines.append(f"It runs {provider.models[0].name} on each answer, for {provider.name}.")
-        if self.can_stream:
-            lines.append("It can stream: each kept claim is sent as soon as it is complete.")
-        else:
-            lines.append("It cannot stream, as it needs the whole answer to judge a claim.")
-        if self._outdated:
-            lines.append(self._outdated.message)
-        return [line for line in lines if line]
+        lines = report(self, self.requirements, self.can_stream)
+        return [*lines, refit_notice(self, self._file_name)] if self.is_outdated else lines
 
     def __repr__(self) -> str:
         title = f"ClaimFilter: {self.spec.method} at α = {self.alpha:g}, on {self.provenance.data}"
@@ -491,29 +436,27 @@ class ClaimFilter(Stored):
     def __str__(self) -> str:
         return repr(self)
 
-    def _candidates(self, answer: Answer) -> list[Answer]:
-        """Read an answer: cut it as in calibration, and add its samples if the filter chooses."""
-        if self.spec.choose and not answer.samples:
-            raise ClaimSieveError(
-                f"Answer {answer.id!r} has no `samples` for the filter to choose among."
-            )
-        origin = answer.origin
-        if "claims" not in self.forms and origin.splitter not in (None, SPLITTER_VERSION):
-            answer = recut(answer)
-        if answer.context and self.provenance.had_context == [False]:
-            # A context changes the edges and the checks, and calibration had none.
-            answer = replace(answer, context=())
-            if origin.edges_inferred and not answer.labelling.restructured:
-                answer = with_inferred_edges(answer)
-        answer = self.provenance.with_known_name(answer)
-        return candidates(answer) if self.spec.choose else [answer]
+    @cached_property
+    def _pipeline(self) -> Pipeline:
+        models = [annotator for _, annotator in self.models]
+        reads_context = self.provenance.had_context != [False]
+        return Pipeline(self.spec, self.providers, self._own, models, reads_context)
 
-    def _assess_form(self, contests: list[list[Answer]], form: FormName) -> list[Assessment]:
-        """Each contest holds one answer's candidates: itself, and its samples when choosing."""
-        answers, table = self._annotated([each for some in contests for each in some], form)
-        scorer = self._scorer_for(form)
-        risks = scorer.assess(table, self.spec.compares_answers)
-        groups = self._groups(answers)
+    def _read(self, answer: Answer) -> Answer:
+        """An answer that an earlier release cut is raw text, unless calibration had that cut."""
+        calibrated = self.provenance.splitter if "claims" in self.forms else None
+        is_known_cut = answer.origin.splitter in (None, SPLITTER_VERSION, calibrated)
+        as_text = not is_known_cut and "text" in self.forms
+        return self.provenance.with_known_name(self._pipeline.read(answer, as_text))
+
+    def _assess_form(self, offered: list[list[Answer]], form: FormName) -> list[Assessment]:
+        """`offered` holds each answer's candidates: itself, and its samples when choosing."""
+        pipeline, scorer = self._pipeline, self.scorer_for(form)
+        answers = pipeline.run_models([each for some in offered for each in some])
+        table = pipeline.annotate(answers)
+        risks = pipeline.score(table, scorer, unnamed=form in UNNAMED.values())
+        writers = [answer.writer or "" for answer in answers]
+        groups = self.guarantee.groups_of([answer.group or "" for answer in answers], writers)
         calibrations = self.forms[form].restored
         verdicts = Verdicts.of(table, risks, self.guarantee, calibrations, groups)
         obstacles = {
@@ -528,8 +471,8 @@ class ClaimFilter(Stored):
                 own = own.uncalibrated()
             scored.append(Candidate(answers[place], own, float(risks.of_answers[place])))
 
-        sizes = [len(some) for some in contests]
-        winners = np.flatnonzero(safest(risks, np.repeat(np.arange(len(contests)), sizes)))
+        sizes = [len(some) for some in offered]
+        winners = np.flatnonzero(safest(risks, np.repeat(np.arange(len(offered)), sizes)))
         lacks_evidence = table.lacks_evidence(scorer.features)
         found = []
         first = 0
@@ -537,24 +480,10 @@ class ClaimFilter(Stored):
             obstacle = obstacles[groups[winner]]
             if lacks_evidence[winner]:
                 obstacle = self._missing_evidence(answers[winner])
-            found.append(Assessment(scored[first : first + size], winner - first, obstacle))
+            candidates = scored[first : first + size]
+            found.append(Assessment(candidates, winner - first, obstacle, self.doubtful))
             first += size
         return found
-
-    def _scorer_for(self, form: FormName) -> Scorer:
-        is_text = form in ("text", UNNAMED["text"])
-        return self.text_scorer if is_text and self.text_scorer else self.scorer
-
-    def _annotated(self, answers: list[Answer], form: FormName) -> tuple[list[Answer], ClaimTable]:
-        """Run the filter's models where features are missing, and compute the other features."""
-        for provider, annotator in self.models:
-            answers = completed(answers, annotator, provider.own_names)
-        table = featurise(answers, self.providers, self._own).ruled_without(self.spec.without)
-        return answers, table.blanked(SOURCE) if form in UNNAMED.values() else table
-
-    def _groups(self, answers: Sequence[Answer]) -> Texts:
-        groups = [answer.group or "" for answer in answers]
-        return self.guarantee.groups_of(groups, [answer.writer or "" for answer in answers])
 
     def _missing_evidence(self, answer: Answer) -> Note:
         evidence = Evidence.of(answer)
@@ -568,7 +497,8 @@ class ClaimFilter(Stored):
         if is_raw_text(answer):
             return True
         if "claims" in self.forms:
-            return answer.origin.edges_inferred in self.provenance.edges_inferred
+            is_same_cut = answer.origin.splitter == self.provenance.splitter
+            return is_same_cut and answer.origin.edges_inferred in self.provenance.edges_inferred
         own = [(claim.text, claim.parents) for claim in recut(answer).claims]
         return own == [(claim.text, claim.parents) for claim in answer.claims]
 
@@ -576,20 +506,6 @@ class ClaimFilter(Stored):
     def _raw_text_remedy(self) -> Remedy | None:
         stored = (each.name for each in self.providers if each.annotator(self._own).is_stored)
         return next((Remedy("leave out", name) for name in stored), None)
-
-    @cached_property
-    def _outdated(self) -> Mismatch | None:
-        built_in = [provider for provider in self.providers if provider.kind == "built-in"]
-        annotators_agree = all(each.version == each.annotator({}).version for each in built_in)
-        rules_agree = self.rules_version == RULES_VERSION and self.splitter == SPLITTER_VERSION
-        if annotators_agree and rules_agree:
-            return None
-        command = self.spec.command("fit", self.provenance.data, "-o", self._file_name)
-        return Mismatch(
-            "outdated filter",
-            "The filter was calibrated under an earlier release's rules. Fit it again on its "
-            f"labelled answers, by their name or their file: {command}",
-        )
 
 
 def _reply(

@@ -1,33 +1,48 @@
-"""Splitting, training and calibrating: the only way that a filter is made."""
+"""Training and calibrating: the only way that a filter is made."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from claimsieve.arrays import Bools, Ints
+from claimsieve.conformal.calibration import one_per_question
 from claimsieve.conformal.rule import Risks
 from claimsieve.data.answers import Answer, with_features
-from claimsieve.data.variants import recut
+from claimsieve.data.variants import is_raw_text
 from claimsieve.errors import Remedy, warn
 from claimsieve.features.interface import Annotator
-from claimsieve.features.providers import Own, Provider, by_name
+from claimsieve.features.providers import Provider, by_name
 from claimsieve.features.registry import SOURCE, VETO
-from claimsieve.features.table import VETO_FEATURE, ClaimTable, featurise
+from claimsieve.features.table import VETO_FEATURE, ClaimTable
 from claimsieve.filters.claim_filter import ClaimFilter
-from claimsieve.filters.forms import UNNAMED, Form, FormName, Naming, is_raw_text
-from claimsieve.filters.labelled import AUTOMATIC, Prepared, prepared, read_unasked
+from claimsieve.filters.label_checks import refuse_reversed_labels
+from claimsieve.filters.labelled import Prepared, prepared
+from claimsieve.filters.pipeline import Pipeline
 from claimsieve.filters.provenance import Provenance
+from claimsieve.filters.saved import (
+    SUMMARIES,
+    UNNAMED,
+    Errors,
+    Form,
+    FormName,
+    Naming,
+    Outcome,
+    SavedCalibration,
+)
 from claimsieve.filters.trials import needs_training_part, run_trial
+from claimsieve.models.choice import ModelChoice
 from claimsieve.progress import Report, silent
 from claimsieve.scorers.examples import Examples
 from claimsieve.scorers.held_out import HeldOut
 from claimsieve.scorers.method import Setup
 from claimsieve.scorers.registry import method_of, usable
 from claimsieve.scorers.saved import Scorer
-from claimsieve.scorers.splits import STANDARD, Split
+from claimsieve.scorers.splits import STANDARD, Split, count_questions
 from claimsieve.spec import FitSpec
+from claimsieve.text.splitting import SPLITTER_VERSION
 
 _FEWEST_TRAINING_QUESTIONS = 10
 # Raw text is refused, as little of it would be kept, if more than this share of the answers cannot
@@ -37,10 +52,11 @@ _MOST_FORCED_FAILURES = 0.25
 
 
 class Scored(NamedTuple):
-    """One form's scorer, and its view of the answers that calibrate it."""
+    """One form's scorer, its view of the answers that it never saw, and those that calibrate."""
 
     scorer: Scorer
-    held: HeldOut
+    held_out: HeldOut
+    calibrates: Bools
 
 
 def fit_filter(
@@ -48,50 +64,65 @@ def fit_filter(
     spec: FitSpec,
     annotators: Sequence[Annotator] = (),
     report: Report = silent,
+    choices: Mapping[str, ModelChoice] | None = None,
 ) -> ClaimFilter:
-    """Make a filter from labelled answers, and warn of what the user should know about it."""
+    """Make a filter from labelled answers, and warn of what the user should know about it.
+
+    `choices` holds the model of each annotator that the user asked for.
+    """
     method_of(spec.method)
     own = by_name(annotators)
-    made = prepared(answers, spec.choose, own, without=spec.without, report=report)
-    for note in made.notes:
+    labelled = prepared(
+        answers, spec.choose, own, without=spec.without, choices=choices, report=report
+    )
+    for note in labelled.notes:
         warn(note)
+    refuse_reversed_labels(labelled.examples, spec)
     report("Training and calibrating")
-    sieve = calibrated(made, spec, own, report).using(annotators)
+    server = next((each.server for each in (choices or {}).values() if each.server), None)
+    sieve = calibrated(labelled, spec, report).using(annotators, server=server)
     for note in sieve.shortfalls:
         warn(note)
-    _warn_of_several_models(made.examples, spec)
+    _warn_of_several_models(labelled.examples, spec)
     return sieve
 
 
-def calibrated(
-    made: Prepared, spec: FitSpec, own: Own | None = None, report: Report = silent
-) -> ClaimFilter:
+def calibrated(labelled: Prepared, spec: FitSpec, report: Report = silent) -> ClaimFilter:
     """Train a scorer and calibrate it, for each form in which new answers may come."""
-    scorer, held, training = trained(made.examples, spec)
-    providers = _providers(made.examples.table, scorer, spec)
+    spec = spec.with_doubtful(labelled.examples.has_sources)
+    scorer, held_out, training = trained(labelled.examples, spec)
+    providers = _providers(labelled.examples.table, scorer, spec)
+    pipeline = Pipeline(spec, providers, labelled.own, labelled.models)
 
-    held_answers = [made.answers[number] for number in held.answers.tolist()]
-    forms: dict[FormName, Scored] = {"text": Scored(scorer, held)}
-    if not all(map(is_raw_text, held_answers)):
-        forms = {"claims": Scored(scorer, held)}
-        if as_text := _trained_on_text(made, providers, spec, own or {}, report):
-            forms["text"] = as_text
-    if expected_names := _expected_names(held.examples, providers):
-        forms |= {UNNAMED[name]: _unnamed(each, spec) for name, each in forms.items()}
-    text_scorer = forms["text"].scorer if "text" in forms else scorer
+    # Every answer has a text, but only those that came in claims can speak for such claims.
+    answers = [labelled.answers[number] for number in held_out.answers.tolist()]
+    as_text: Scored | None = Scored(scorer, held_out, np.ones(len(answers), bool))
+    if not all(map(is_raw_text, labelled.answers)):
+        as_text = _scored_as_text(labelled, pipeline, report)
+    splitter, came_in_claims = _given_claims(answers)
+    forms: dict[FormName, Scored] = {}
+    if as_text is None or _can_calibrate(held_out, came_in_claims, spec):
+        forms["claims"] = Scored(scorer, held_out, came_in_claims)
+    if as_text:
+        forms["text"] = as_text
+    if expected_names := _expected_names(held_out.examples, providers):
+        forms |= {UNNAMED[name]: _unnamed(each, pipeline) for name, each in forms.items()}
 
+    first = next(iter(forms.values()))
     return ClaimFilter(
         spec=spec,
         providers=providers,
-        scorer=scorer,
-        text_scorer=None if text_scorer == scorer else text_scorer,
-        forms={name: Form.of(each.held, spec) for name, each in forms.items()},
+        scorer=first.scorer,
+        text_scorer=as_text.scorer if as_text and as_text.scorer != first.scorer else None,
+        forms={name: _calibration(each, spec) for name, each in forms.items()},
         expected_names=expected_names,
         provenance=Provenance.of(
-            made,
-            training=[made.answers[number] for number in training.tolist()],
-            held=[held_answers[place] for place in np.flatnonzero(held.chosen)],
-            seen=method_of(spec.method).seen(Setup.of(usable(made.examples, spec), spec)),
+            labelled.answers,
+            fingerprint=labelled.fingerprint,
+            training=[labelled.answers[number] for number in training.tolist()],
+            calibration=[answers[place] for place in np.flatnonzero(held_out.chosen)],
+            splitter=splitter,
+            seen=method_of(spec.method).seen(Setup.of(usable(labelled.examples, spec), spec)),
         ),
     )
 
@@ -128,37 +159,49 @@ def _providers(table: ClaimTable, scorer: Scorer, spec: FitSpec) -> tuple[Provid
     return table.providers_of(used)
 
 
-def _as_raw_text(answer: Answer, spec: FitSpec) -> Answer:
-    raw = recut(answer)
-    if spec.choose and answer.claims:  # The only features are those that choosing has added.
-        return with_features(raw, [answer.claims[0].features] * len(raw.claims))
-    return raw
+def _given_claims(answers: Sequence[Answer]) -> tuple[int | None, Bools]:
+    """Find what cut most of the answers that today's rules did not, and mark those that it cut.
+
+    It is None for claims that the user gave, and otherwise an earlier release's splitter. An
+    answer that a labeller edited came in the form that it had before.
+    """
+    splitters = [answer.origin.splitter for answer in answers]
+    others = Counter(each for each in splitters if each != SPLITTER_VERSION)
+    usual = others.most_common(1)[0][0] if others else None
+    return usual, np.array([each == usual for each in splitters], bool)
 
 
-def _trained_on_text(
-    made: Prepared, providers: Sequence[Provider], spec: FitSpec, own: Own, report: Report
-) -> Scored | None:
+def _can_calibrate(held_out: HeldOut, among: Bools, spec: FitSpec) -> bool:
+    """A few answers in claims among much raw text earn no calibration of their own."""
+    count = count_questions(held_out.examples.questions[among])
+    return bool(among.all()) or count >= spec.guarantee.questions_needed(spec.alpha)
+
+
+def _scored_as_text(labelled: Prepared, pipeline: Pipeline, report: Report) -> Scored | None:
     """Train again on the answers as raw text, since sentences look unlike longer steps.
 
     Returns None if too many answers lost their stored features in the new cut.
     """
-    raw = [_as_raw_text(answer, spec) for answer in made.answers]
-    for provider in providers:
-        if provider.name in AUTOMATIC and (annotator := provider.model_annotator()):
-            raw = read_unasked(raw, annotator, report)
-    stored = [n for each in providers if each.annotator(own).is_stored for n in each.own_names]
-    unscored = np.array([_lost_features(answer, stored, providers) for answer in raw], bool)
+    spec, providers = pipeline.spec, pipeline.providers
+    answers = [pipeline.read(answer, as_text=True) for answer in labelled.answers]
+    answers = pipeline.run_models(answers, report)
+    stored = [
+        name
+        for each in providers
+        if each.annotator(pipeline.own).is_stored
+        for name in each.own_names
+    ]
+    unscored = np.array([_lost_features(answer, stored, providers) for answer in answers], bool)
     if unscored.mean() > _MOST_UNSCORED:
         return None
 
     blank = dict.fromkeys(stored, 0.0)
-    filled = [
+    answers = [
         with_features(answer, [blank] * len(answer.claims)) if lost else answer
-        for answer, lost in zip(raw, unscored, strict=True)
+        for answer, lost in zip(answers, unscored, strict=True)
     ]
-    table = featurise(filled, providers, own)
-    examples = Examples.of(filled, table, made.examples.contests.tolist())
-    examples = replace(examples, questions=made.examples.questions)
+    examples = Examples.of(answers, pipeline.annotate(answers), labelled.examples.contests.tolist())
+    examples = replace(examples, questions=labelled.examples.questions)
     if (unscored & examples.faulty).mean() > _MOST_FORCED_FAILURES * spec.alpha:
         return None
 
@@ -167,10 +210,10 @@ def _trained_on_text(
     teaching = replace(examples, true=examples.true & is_scored, false=examples.false & is_scored)
     # What the settings leave out is gone from the providers, but for the veto's own feature.
     without = tuple(name for name in spec.without if name in (VETO, *VETO_FEATURE))
-    scorer, held, _ = trained(teaching, replace(spec, without=without))
-    rest = examples.take(held.answers)
-    risks = _at_worst(held.risks, unscored[held.answers], rest)
-    return Scored(scorer, replace(held, examples=rest, risks=risks))
+    scorer, held_out, _ = trained(teaching, replace(spec, without=without))
+    rest = examples.take(held_out.answers)
+    risks = _at_worst(held_out.risks, unscored[held_out.answers], rest)
+    return Scored(scorer, replace(held_out, examples=rest, risks=risks), np.ones(len(rest), bool))
 
 
 def _at_worst(risks: Risks, unscored: Bools, examples: Examples) -> Risks:
@@ -200,12 +243,50 @@ def _expected_names(examples: Examples, providers: Sequence[Provider]) -> tuple[
     )
 
 
-def _unnamed(named: Scored, spec: FitSpec) -> Scored:
+def _unnamed(named: Scored, pipeline: Pipeline) -> Scored:
     """Score the held-out answers as if they named neither their model nor their group."""
-    scorer, held = named
-    blind = scorer.assess(held.examples.table.blanked(SOURCE), spec.compares_answers)
-    risks = replace(held.risks, scored=blind.scored, scored_answers=blind.scored_answers)
-    return Scored(scorer, replace(held, risks=risks))
+    held_out = named.held_out
+    blind = pipeline.score(held_out.examples.table, named.scorer, unnamed=True)
+    risks = replace(held_out.risks, scored=blind.scored, scored_answers=blind.scored_answers)
+    return named._replace(held_out=replace(held_out, risks=risks))
+
+
+def _calibration(scored: Scored, spec: FitSpec) -> Form:
+    """Calibrate one form, and record what that does to its own calibration answers."""
+    _, held_out, calibrates = scored
+    calibrations = held_out.calibrate(calibrates, spec.guarantee, spec.seed)
+    kept = held_out.levels(calibrates, spec.guarantee, spec.seed) <= spec.alpha
+    examples = held_out.examples
+    counted = calibrates & held_out.chosen
+    weights = examples.weights(counted)
+    true = float(weights @ examples.count(examples.true))
+    true_kept = float(weights @ examples.count(kept & examples.true))
+    groups = held_out.groups(spec.guarantee)
+    sizes = [count_questions(examples.questions[counted & (groups == g)]) for g in calibrations]
+    errors = Errors(
+        answers=counted.sum(),
+        wrong_answers=(counted & examples.faulty).sum(),
+        false_claims=examples.count(examples.false)[counted].sum(),
+        caught=examples.count(examples.false & ~kept)[counted].sum(),
+    )
+    outcome = Outcome(
+        questions=min(sizes),
+        true_share=true_kept / true if true else 0.0,
+        empty_rate=weights @ (examples.count(kept) == 0) / weights.sum(),
+        errors=errors,
+    )
+    return Form(
+        calibrations={group: SavedCalibration.of(each) for group, each in calibrations.items()},
+        drift_reference=_drift_reference(held_out, np.flatnonzero(counted), spec.seed),
+        outcome=outcome,
+    )
+
+
+def _drift_reference(held_out: HeldOut, answers: Ints, seed: int) -> dict[str, list[float]]:
+    drawn = answers[one_per_question(held_out.examples.questions[answers], seed)]
+    by_answer = np.split(held_out.risks.scored, held_out.examples.graphs.starts[1:])
+    risks = [by_answer[answer].tolist() for answer in drawn if len(by_answer[answer])]
+    return {name: sorted(map(summarise, risks)) for name, summarise in SUMMARIES.items()}
 
 
 def _warn_of_several_models(examples: Examples, spec: FitSpec) -> None:

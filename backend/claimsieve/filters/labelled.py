@@ -1,10 +1,8 @@
 """From the user's answers to the labelled examples that a fit or an evaluation works on."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
-
-import numpy as np
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from claimsieve.conformal.calibration import one_per_question
 from claimsieve.data.answers import Answer, Dataset, folded_text
@@ -12,16 +10,17 @@ from claimsieve.data.reading import as_answers, read_records
 from claimsieve.data.variants import candidates
 from claimsieve.errors import ClaimSieveError, Note, Remedy, collected_warnings, warn
 from claimsieve.features.interface import Evidence, ModelAnnotator
-from claimsieve.features.model_runs import completed, lacking_features
-from claimsieve.features.providers import Own, Provider, providers_for
-from claimsieve.features.registry import ANNOTATORS, SOURCE, SUPPLIED
-from claimsieve.features.table import featurise
+from claimsieve.features.model_runs import chosen_annotators, completed, lacking_features
+from claimsieve.features.providers import Own, providers_for
+from claimsieve.features.registry import ANNOTATORS, SOURCE
+from claimsieve.features.table import left_out
+from claimsieve.filters.label_checks import warn_of_leaks
+from claimsieve.filters.pipeline import Pipeline
+from claimsieve.models.choice import ModelChoice
 from claimsieve.progress import Report, silent
 from claimsieve.scorers.examples import Examples, question_numbers
 from claimsieve.scorers.splits import check_enough
-
-_SUSPICIOUS_AUC = 0.98
-_FEWEST_OF_EACH_LABEL = 3
+from claimsieve.spec import FitSpec
 
 # The annotators whose models a fit runs by itself.
 AUTOMATIC = {
@@ -40,6 +39,9 @@ class Prepared:
     notes: list[Note]
     # The automatic annotators that would suit them, but were left out.
     skipped: list[str]
+    # What annotated them, and can do so again for another cut.
+    own: Own = field(default_factory=dict)
+    models: Sequence[ModelAnnotator] = ()
 
 
 def labelled_part(answers: Iterable[Answer], choose: bool = False) -> Dataset:
@@ -62,28 +64,6 @@ def labelled_part(answers: Iterable[Answer], choose: bool = False) -> Dataset:
     return labelled
 
 
-def warn_of_leaks(answers: Sequence[Answer], providers: Iterable[Provider] | None = None) -> None:
-    """Warn of a supplied feature that gives the label away. No model of ours sees a label."""
-    if providers is None:
-        with collected_warnings():
-            providers = providers_for(answers)
-    names = [name for each in providers if each.name == SUPPLIED for name in each.features]
-    claims = [claim for answer in answers for claim in answer.claims]
-    for name in names:
-        true = np.sort([claim.features[name] for claim in claims if claim.label is True])
-        false = [claim.features[name] for claim in claims if claim.label is False]
-        if min(len(true), len(false)) < _FEWEST_OF_EACH_LABEL:
-            continue
-        ranks = np.searchsorted(true, false, "left") + np.searchsorted(true, false, "right")
-        auc = ranks.mean() / (2 * len(true))
-        if max(auc, 1 - auc) >= _SUSPICIOUS_AUC:
-            warn(
-                f"The feature {name!r} all but equals the label (AUC {max(auc, 1 - auc):.3f}). If "
-                "it leaks the label, the guarantee is void for new answers.",
-                Remedy("leave out", name),
-            )
-
-
 def _warn_of_shared_questions(labelled: Dataset) -> None:
     """One instruction for every context, as in summarising, is no cause for doubt."""
     wordings = len({folded_text(answer.question) for answer in labelled})
@@ -96,8 +76,8 @@ def _warn_of_shared_questions(labelled: Dataset) -> None:
         )
 
 
-def _contests(labelled: Dataset) -> tuple[Dataset, list[int]]:
-    """Return every candidate as an answer of its own, and the contest that each is part of."""
+def _with_samples(labelled: Dataset) -> tuple[Dataset, list[int]]:
+    """Return every candidate as an answer of its own, and the answer that each is offered for."""
     texts_offered: dict[str, set[tuple[str, ...]]] = defaultdict(set)
     for answer in labelled:
         if not answer.labelling.samples:
@@ -111,7 +91,7 @@ def _contests(labelled: Dataset) -> tuple[Dataset, list[int]]:
     if any(claim.features for answer in labelled for claim in answer.claims):
         warn("Choosing uses no supplied or stored model features, as samples have none.")
     drawn = set(one_per_question([answer.question_hash for answer in labelled], 0).tolist())
-    entrants: list[Answer] = []
+    offered: list[Answer] = []
     contests: list[int] = []
     for place, answer in enumerate(labelled):
         # Where a question's answers are each other's samples, one of them stands for all.
@@ -119,42 +99,39 @@ def _contests(labelled: Dataset) -> tuple[Dataset, list[int]]:
             continue
         for number, candidate in enumerate(candidates(answer)):
             name = f"{answer.id} (sample {number})" if number else answer.id
-            entrants.append(replace(candidate, id=name))
+            offered.append(replace(candidate, id=name))
             contests.append(place)
-    return Dataset(tuple(entrants), labelled.name), contests
+    return Dataset(tuple(offered), labelled.name), contests
 
 
-def read_unasked(
-    answers: Sequence[Answer], annotator: ModelAnnotator, report: Report
-) -> list[Answer]:
-    """Run an annotator that the user did not ask for. An error says how to do without it."""
-    try:
-        return completed(answers, annotator, annotator.descriptions, report)
-    except ClaimSieveError as error:
-        cause = error.note.message
-        message = f"These answers are read with {annotator.name}, but its model failed. {cause}"
-        raise ClaimSieveError(message, Remedy("leave out", annotator.name)) from error
-
-
-def with_automatic(
-    answers: Dataset, without: Collection[str], report: Report
-) -> tuple[Dataset, list[str]]:
-    """Run the automatic annotators that suit these answers, and have yet to read some.
-
-    Those in `without` are not run. The second result names them.
-    """
+def models_for(
+    answers: Sequence[Answer], choices: Mapping[str, ModelChoice], report: Report = silent
+) -> list[ModelAnnotator]:
+    """List the models that the user chose, and the automatic ones that suit these answers."""
     evidence = [Evidence.of(answer) for answer in answers]
-    skipped = []
-    for name, annotator in AUTOMATIC.items():
-        suited = annotator.served(answers, evidence)
-        if not lacking_features(suited, annotator, annotator.descriptions):
-            continue
-        if name in without:
-            skipped.append(name)
-        else:
-            read = read_unasked(answers, annotator.as_used_on(answers), report)
-            answers = Dataset(tuple(read), answers.name)
-    return answers, skipped
+    automatic = [
+        annotator.as_used_on(answers)
+        for name, annotator in AUTOMATIC.items()
+        if name not in choices and annotator.served(answers, evidence)
+    ]
+    return [*chosen_annotators(answers, choices, report), *automatic]
+
+
+def read_by(
+    answers: Dataset, models: Iterable[ModelAnnotator], chosen: Collection[str], report: Report
+) -> Dataset:
+    """Run each model where its features are missing. A `chosen` one also replaces another's."""
+    found: Sequence[Answer] = answers
+    for model in models:
+        try:
+            found = completed(found, model, model.descriptions, report, model.name in chosen)
+        except ClaimSieveError as error:
+            if model.name in chosen:
+                raise
+            cause = error.note.message
+            message = f"These answers are read with {model.name}, but its model failed. {cause}"
+            raise ClaimSieveError(message, Remedy("leave out", model.name)) from error
+    return Dataset(tuple(found), answers.name)
 
 
 def prepared(
@@ -163,13 +140,16 @@ def prepared(
     own: Own | None = None,
     *,
     without: Collection[str] = (),
+    choices: Mapping[str, ModelChoice] | None = None,
     report: Report = silent,
 ) -> Prepared:
     """Compute every feature that the labelled answers can have.
 
     `without` only says which automatic annotators not to run, so that one result serves many
-    settings. Warnings are returned as notes, and not raised.
+    settings. `choices` holds the models that the user asked for. Warnings are returned as notes,
+    and not raised.
     """
+    own, choices = own or {}, choices or {}
     with collected_warnings() as notes:
         labelled = labelled_part(answers, choose)
         fingerprint = labelled.fingerprint
@@ -182,13 +162,21 @@ def prepared(
             )
         contests = None
         if choose:
-            labelled, contests = _contests(labelled)
-        labelled, skipped = with_automatic(labelled, without, report)
+            labelled, contests = _with_samples(labelled)
+        suited = models_for(labelled, choices, report)
+        models = [model for model in suited if model.name not in left_out(without)]
+        skipped = [
+            model.name
+            for model in suited
+            if model not in models and lacking_features(labelled, model, model.descriptions)
+        ]
+        labelled = read_by(labelled, models, choices, report)
         report("Computing features")
         providers = providers_for(labelled, own)
         if choose:  # A sample does not say which model wrote it.
             providers = [provider for provider in providers if provider.name != SOURCE]
         warn_of_leaks(labelled, providers)
-        examples = Examples.of(labelled, featurise(labelled, providers, own), contests)
+        table = Pipeline(FitSpec(choose=choose), providers, own).annotate(labelled)
+        examples = Examples.of(labelled, table, contests)
     check_enough(examples.questions)
-    return Prepared(labelled, examples, fingerprint, notes, skipped)
+    return Prepared(labelled, examples, fingerprint, notes, skipped, own, models)

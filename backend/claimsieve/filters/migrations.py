@@ -13,7 +13,7 @@ from claimsieve.filters.provenance import short_hash
 
 Saved = dict[str, Any]
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 # Format 1 named its features, but not where they came from. These were the built-in ones.
 _FORMAT_1_FEATURES = {
@@ -49,6 +49,9 @@ _FORMAT_1_FEATURES = {
 _SUCCESSORS = dict.fromkeys(
     ("entailment_passage", "entailment_wide", "entailment_best"), "entailment_few"
 )
+# Rules that found contradictions, and the plain features that stand in for theirs.
+_GONE = "contradictions"
+_GONE_FEATURES = {"negation_flipped": "context_negation", "figure_changed": "context_new_numbers"}
 _NEEDS = {annotator.name: annotator.needs for annotator in ANNOTATORS}
 
 
@@ -61,7 +64,13 @@ def migrated(saved: Saved) -> Saved:
         saved = _format_1_to_2(saved)
     if version <= 2:
         saved = _format_2_to_3(saved) | {"rules_version": version}
-    return saved
+    return _format_3_to_4(saved) if version <= 3 else saved
+
+
+def spec_of_format_3(spec: Saved) -> Saved:
+    """Bring up to date the settings of a filter or a run, which then always left claims out."""
+    without = [name for name in spec.get("without", ()) if name not in (_GONE, *_GONE_FEATURES)]
+    return spec | {"doubtful": "omit", "without": without}
 
 
 def spec_of(recipe: Saved, promise: Saved, alpha: float) -> Saved:
@@ -152,4 +161,38 @@ def _format_2_to_3(saved: Saved) -> Saved:
         "scorer": _scorer(saved["scorer"]),
         "forms": {"claims": form, "text": form},
         "provenance": _provenance(saved["provenance"]),
+    }
+
+
+def _without_contradictions(scorer: Saved | None) -> Saved | None:
+    """Make the scorer read each feature that is gone as 0, which it was for nearly every claim."""
+    if scorer is None:
+        return None
+    features = scorer["features"]
+    scorer = scorer | {"features": [_GONE_FEATURES.get(name, name) for name in features]}
+    if scorer["kind"] != "learned":
+        return scorer
+    scales = zip(features, scorer["scales"], strict=True)
+    return scorer | {
+        "scales": [1e12 if name in _GONE_FEATURES else scale for name, scale in scales],
+        "chooser": _without_contradictions(scorer.get("chooser")),
+    }
+
+
+def _format_3_to_4(saved: Saved) -> Saved:
+    providers = {provider["name"]: provider for provider in saved["providers"]}
+    if gone := providers.pop(_GONE, None):
+        context = providers.get("context", gone | {"name": "context", "version": 1, "features": []})
+        features = [*context["features"], *map(_GONE_FEATURES.get, gone["features"])]
+        providers["context"] = context | {"features": list(dict.fromkeys(features))}
+    provenance = saved["provenance"] | {"is_example": saved["provenance"]["data"] == "rag-example"}
+    # Hashes of single words could be undone with a dictionary.
+    del provenance["vocabulary"], provenance["least_familiarity"]
+    return saved | {
+        "format_version": 4,
+        "spec": spec_of_format_3(saved["spec"]),
+        "providers": list(providers.values()),
+        "scorer": _without_contradictions(saved["scorer"]),
+        "text_scorer": _without_contradictions(saved.get("text_scorer")),
+        "provenance": provenance,
     }

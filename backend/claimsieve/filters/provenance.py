@@ -4,46 +4,39 @@ The comparison speaks only of what both sides state. A model, a prompt or a sett
 or the calibration data left unsaid is no mismatch.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Literal
 
-import numpy as np
 from pydantic import Field, JsonValue
 
-from claimsieve.data.answers import Answer, with_origin
+from claimsieve.data.answers import Answer, Dataset, with_origin
+from claimsieve.data.calls import UNKNOWN
 from claimsieve.data.origin import Generation, ModelId
 from claimsieve.data.prompts import instructions_of
 from claimsieve.features.interface import Evidence, stamp_of
 from claimsieve.features.providers import Provider
-from claimsieve.filters.labelled import Prepared
 from claimsieve.hashing import digest
 from claimsieve.models.interface import NO_THINKING
 from claimsieve.scorers.saved import Stored
 from claimsieve.text.reasoning import starts_in_reasoning
-from claimsieve.text.words import share_in, terms
 
 MismatchKind = Literal[
     "model",
     "prompt",
     "sampling",
+    "unknown setting",
     "system prompt",
     "samples",
     "group",
     "splitting",
     "annotator model",
     "seen question",
-    "wording",
+    "example",
     "outdated filter",
     "streaming",
 ]
-
-_VOCABULARY_SIZE = 3000
-# A question is unlike the others if it has far fewer familiar words than all but a few of them.
-_UNFAMILIAR_SHARE = 0.02
-_FAR_FEWER = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -63,14 +56,9 @@ class Mismatch:
     message: str
 
 
-@lru_cache(maxsize=50_000)
 def short_hash(text: str) -> str:
     """Stand in for a text, so that a filter holds none of its data's words."""
     return digest(text)[:10]
-
-
-def _hashed_terms(question: str) -> set[str]:
-    return {short_hash(term) for term in terms(question)}
 
 
 def _system_prompt(answer: Answer) -> str | None:
@@ -93,7 +81,7 @@ def _is_same_model(one: ModelId, other: ModelId) -> bool:
 
 
 def calibrated_settings(known: Generation) -> dict[str, JsonValue] | None:
-    """Give all the sampling settings of a calibration answer, or None if they are not known."""
+    """Give all the sampling settings of an answer, or None if they are not known."""
     is_by_generate = known.sampling.keys() >= {"max_tokens", "answer_temperature", "seed"}
     if known.request is not None or not is_by_generate:
         return known.request
@@ -105,9 +93,10 @@ def calibrated_settings(known: Generation) -> dict[str, JsonValue] | None:
 def _other_settings(new: Generation, known: Sequence[Generation]) -> list[str]:
     """Name the sampling settings whose value no calibration answer had."""
     requests = [found for found in map(calibrated_settings, known) if found is not None]
-    if new.request is None or not requests:
+    sent = calibrated_settings(new)
+    if sent is None or not requests:
         seen = {each.sampling.get("answer_temperature") for each in known}
-        asked = new.sampling.get("answer_temperature", (new.request or {}).get("temperature"))
+        asked = new.sampling.get("answer_temperature", (sent or {}).get("temperature"))
         return [] if asked is None or None in seen or asked in seen else ["temperature"]
 
     def is_covered(name: str, value: JsonValue, calibrated: JsonValue) -> bool:
@@ -117,12 +106,17 @@ def _other_settings(new: Generation, known: Sequence[Generation]) -> list[str]:
         return value == calibrated
 
     # A server may have refused a setting that only a local model had, such as a thinking switch.
-    names = {*new.request, *(name for each in known for name in each.request or ())}
+    names = {*sent, *(name for each in known for name in each.request or ())} - {UNKNOWN}
     return sorted(
         name
         for name in names
-        if not any(is_covered(name, new.request.get(name), each.get(name)) for each in requests)
+        if not any(is_covered(name, sent.get(name), each.get(name)) for each in requests)
     )
+
+
+def _unknown_settings(generation: Generation | None) -> set[str]:
+    names = (generation.request or {}).get(UNKNOWN) if generation else None
+    return set(map(str, names)) if isinstance(names, list) else set()
 
 
 class Provenance(Stored):
@@ -139,51 +133,49 @@ class Provenance(Stored):
     edges_inferred: list[bool]
     had_context: list[bool]
     groups: list[str]
-    # These three hold hashes.
+    # What cut the answers that came in claims: an earlier release's splitter, or else their user.
+    splitter: int | None = None
+    is_example: bool = False
+    # These two hold hashes, of whole texts.
     system_prompts: tuple[str, ...]
     questions: list[str]
-    vocabulary: list[str]
-    least_familiarity: float
     # Whether a reply began in reasoning that its chat template had opened.
     starts_in_reasoning: bool = Field(default=False, exclude_if=lambda starts: not starts)
 
     @classmethod
     def of(
-        cls, made: Prepared, training: Sequence[Answer], held: Sequence[Answer], seen: Set[str]
+        cls,
+        labelled: Dataset,
+        fingerprint: str,
+        training: Sequence[Answer],
+        calibration: Sequence[Answer],
+        splitter: int | None,
+        seen: Set[str],
     ) -> "Provenance":
         """`seen` holds the hashes of the questions that a shipped scorer was trained on."""
-        asked = {each.question_hash: _hashed_terms(each.question) for each in [*training, *held]}
-        counts = Counter(term for some in asked.values() for term in sorted(some))
-        vocabulary = {term for term, _ in counts.most_common(_VOCABULARY_SIZE)}
-        # A new question finds only the words of other questions familiar.
-        shared = {term for term in vocabulary if counts[term] > 1}
-        familiarity = [share_in(some, shared) for some in asked.values()]
-        stated = [each.origin.generation for each in held if each.origin.generation]
-        sample_counts = [len(Evidence.of(answer).samples) for answer in held]
-        system_prompts = {_system_prompt(answer) for answer in held}
+        asked = {answer.question_hash for answer in [*training, *calibration]}
+        stated = [each.origin.generation for each in calibration if each.origin.generation]
+        sample_counts = [len(Evidence.of(answer).samples) for answer in calibration]
+        system_prompts = {_system_prompt(answer) for answer in calibration}
         return cls(
-            data=made.answers.name,
-            fingerprint=made.fingerprint,
-            labelled_by=made.answers.labellers,
-            labels_about=tuple(made.answers.labels_about),
+            data=labelled.name,
+            fingerprint=fingerprint,
+            labelled_by=labelled.labellers,
+            labels_about=tuple(labelled.labels_about),
             training_answers=len(training),
-            calibration_answers=len(held),
+            calibration_answers=len(calibration),
             generations=list({each.model_dump_json(): each for each in stated}.values()),
             sample_counts=(min(sample_counts), max(sample_counts)),
-            edges_inferred=sorted({answer.origin.edges_inferred for answer in held}),
-            had_context=sorted({bool(answer.context) for answer in held}),
-            groups=sorted({answer.group or "" for answer in held}),
+            edges_inferred=sorted({answer.origin.edges_inferred for answer in calibration}),
+            had_context=sorted({bool(answer.context) for answer in calibration}),
+            groups=sorted({answer.group or "" for answer in calibration}),
+            splitter=splitter,
+            is_example=any(answer.origin.example for answer in calibration),
             system_prompts=() if system_prompts == {None} else _known(system_prompts),
             questions=sorted({*asked, *seen}),
-            vocabulary=sorted(vocabulary),
-            least_familiarity=float(np.quantile(familiarity, _UNFAMILIAR_SHARE, method="lower")),
             starts_in_reasoning=any(each.starts_in_reasoning for each in stated)
-            or any(starts_in_reasoning(answer.text or "") for answer in held),
+            or any(starts_in_reasoning(answer.text or "") for answer in calibration),
         )
-
-    @cached_property
-    def _vocabulary(self) -> frozenset[str]:
-        return frozenset(self.vocabulary)
 
     @cached_property
     def _questions(self) -> frozenset[str]:
@@ -209,8 +201,18 @@ class Provenance(Stored):
 
     def of_request(self, answer: Answer) -> Iterator[Mismatch]:
         """Compare what is known before the model writes."""
+        if self.is_example:
+            yield Mismatch("example", "The filter was fitted on a made-up example.")
         if answer.origin.generation and self.generations:
             yield from self._of_generation(answer.origin.generation)
+        # The value of such a setting is not kept, so one that all of calibration had counts too.
+        always = list(map(_unknown_settings, self.generations)) or [set()]
+        if unknown := _unknown_settings(answer.origin.generation) or set.intersection(*always):
+            yield Mismatch(
+                "unknown setting",
+                f"It or the calibration answers were asked for with {', '.join(sorted(unknown))}, "
+                "which ClaimSieve does not know and cannot compare.",
+            )
         system_prompt = _system_prompt(answer)
         # Where the calibration answers had several, a new one is part of the usual variety.
         if len(self.system_prompts) == 1 and system_prompt not in (None, *self.system_prompts):
@@ -220,10 +222,6 @@ class Provenance(Stored):
         if self.has_seen(answer):
             message = "Its question is one that the filter was fitted on, not a new one."
             yield Mismatch("seen question", message)
-        familiarity = share_in(_hashed_terms(answer.question), self._vocabulary)
-        if familiarity < _FAR_FEWER * self.least_familiarity:
-            message = "Its question is worded unlike nearly all calibration questions."
-            yield Mismatch("wording", message)
 
     def of_samples(self, answer: Answer) -> Iterator[Mismatch]:
         fewest, most = self.sample_counts

@@ -1,15 +1,25 @@
 """The result that a reader gets of one answer, at one α."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from claimsieve.conformal.graphs import topological_order
+from claimsieve.data.answers import Answer
 from claimsieve.features.passages import Citation, cited_passages
 from claimsieve.filters.provenance import Mismatch, MismatchKind
 from claimsieve.filters.verdicts import Assessment, Reason, Status
 from claimsieve.text.conclusions import announced_answer, stated_answer
-from claimsieve.text.display import DEFAULT_STYLE, NO_ANSWER, DisplayStyle, display, shown_claims
-from claimsieve.text.filler import any_substantive
+from claimsieve.text.display import (
+    DEFAULT_STYLE,
+    NO_ANSWER,
+    DisplayStyle,
+    Segment,
+    joined,
+    segments,
+)
+from claimsieve.text.phrases import asserts_nothing
+from claimsieve.text.reasoning import ends_in_reasoning
+from claimsieve.text.structure import framed_claims
 
 
 @dataclass(frozen=True)
@@ -37,8 +47,9 @@ class FilterResult:
 
     Attributes:
         id: The answer's id.
-        display: What to show a person: the kept claims, in the answer's own formatting. With
-            `doubtful="mark"` it also holds the others, marked as unverified.
+        display: What to show a person, in the answer's own formatting. Claims that were not kept
+            are marked as unverified, or left out.
+        segments: The same text in pieces and without the marks, for styling them yourself.
         guaranteed: False if the filter saw a reason why the guarantee may not cover this answer.
         mismatches: Those reasons, as short fixed strings.
         warnings: The same reasons, as sentences.
@@ -67,6 +78,7 @@ class FilterResult:
 
     id: str
     display: str
+    segments: tuple[Segment, ...]
     guaranteed: bool
     mismatches: tuple[MismatchKind, ...]
     warnings: tuple[str, ...]
@@ -90,6 +102,7 @@ class FilterResult:
         return cls(
             id=id,
             display=display,
+            segments=(Segment(display, "notice"),),
             guaranteed=True,
             mismatches=(),
             warnings=(),
@@ -137,8 +150,15 @@ def _abstention(assessment: Assessment, has_kept: bool) -> str:
     if assessment.best.verdicts.guarantee.whole_answers:
         return "The answer is not safe enough to show."
     if has_kept:
-        return "What is safe enough to keep does not answer the question."
+        return "What is safe enough to keep is only a greeting or a heading."
     return "No claim is safe enough to keep."
+
+
+def says_something(answer: Answer, kept: Collection[int]) -> bool:
+    """Say whether more is kept than headings and phrases that assert nothing."""
+    placed = framed_claims(*answer.layout())
+    texts = [answer.claims[position].text for position in kept if not placed[position].is_frame]
+    return not all(asserts_nothing(texts))
 
 
 def result_of(
@@ -150,31 +170,36 @@ def result_of(
 ) -> FilterResult:
     """Show an assessment at one α."""
     answer = assessment.best.answer
-    verdicts = assessment.best.verdicts
+    if style.doubtful is None:
+        style = replace(style, doubtful=assessment.doubtful)
+    verdicts = assessment.verdicts_for(style.doubtful)
     statuses = verdicts.statuses(answer, alpha)
     order = topological_order([claim.parents for claim in answer.claims])
     kept = tuple(position for position in order if statuses[position] == "kept")
     texts = [claim.text for claim in answer.claims]
     text, spans = answer.layout()
-    shown = shown_claims(text, spans, kept)
     is_all_kept = 0 < len(kept) == len(texts)
-    has_answer = is_all_kept or any_substantive(answer.question, texts, shown)
+    has_answer = is_all_kept or says_something(answer, kept)
     abstained = not has_answer and (style.doubtful == "omit" or not texts)
+    shown = (
+        [Segment(style.no_answer, "notice")] if abstained else segments(text, spans, kept, style)
+    )
+    is_cut_off = answer.origin.truncated or ends_in_reasoning(text)
     final = None
     if has_answer:
         # The last result of an answer that was cut off is only a step on the way.
-        is_cut_off = answer.origin.truncated
         final = announced_answer(texts) if is_cut_off else stated_answer(answer.question, texts)
     return FilterResult(
         id=answer.id,
-        display=style.no_answer if abstained else display(text, spans, kept, style),
+        display=joined(shown, style),
+        segments=tuple(shown),
         guaranteed=not mismatches,
         mismatches=tuple(dict.fromkeys(mismatch.kind for mismatch in mismatches)),
         warnings=tuple(mismatch.message for mismatch in mismatches),
         abstained=abstained,
         abstention=None if has_answer else _abstention(assessment, has_kept=bool(kept)),
-        complete=is_all_kept and not answer.origin.truncated,
-        final_answer=final[1] if final and final[0] in shown else None,
+        complete=is_all_kept and not is_cut_off,
+        final_answer=final[1] if final and final[0] in kept else None,
         kept=kept,
         text="\n".join(texts[position] for position in kept),
         dropped=_drops(statuses, verdicts.blockers.tolist()),

@@ -4,32 +4,42 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from claimsieve.data.answers import MAX_ANSWER_CHARACTERS, Answer, check_answer_size, with_text
 from claimsieve.errors import ClaimSieveError
-from claimsieve.filters.results import FilterResult
+from claimsieve.filters.provenance import Provenance
+from claimsieve.filters.results import FilterResult, says_something
 from claimsieve.filters.verdicts import Assessment
-from claimsieve.text.display import DEFAULT_STYLE, DisplayStyle, display_so_far, shown_claims
-from claimsieve.text.filler import any_substantive, asserts_nothing
-from claimsieve.text.reasoning import opens_like_reasoning, reasoning_bounds, starts_in_reasoning
+from claimsieve.text.display import DEFAULT_STYLE, DisplayStyle, display_so_far
+from claimsieve.text.reasoning import may_be_reasoning, starts_in_reasoning
 from claimsieve.text.sentences import STOPS
-from claimsieve.text.splitting import settled_bounds
-from claimsieve.text.structure import framed_claims
-
-if TYPE_CHECKING:
-    from claimsieve.filters.claim_filter import ClaimFilter
+from claimsieve.text.splitting import settled_bounds, without_unfinished_end
+from claimsieve.text.structure import Framed, framed_claims
 
 _MAY_END_CLAIM = re.compile(rf"[\n.!?…{STOPS}]\s*\S")
 # Whether a claim has ended shows within this many characters of what follows it.
 _LOOKAHEAD = 48
 # The text is read again only once it has grown by this share, so that all readings together take
 # time in proportion to its length.
-_GROWTH = 0.01
+_GROWTH = 0.07
 _REVISED = (
     "The end of the answer changed how its beginning is read, so the stream held text that "
     "`display` does not."
 )
+
+
+class Sieve(Protocol):
+    """What a stream needs of a `ClaimFilter`."""
+
+    @property
+    def provenance(self) -> Provenance: ...
+    @property
+    def alpha(self) -> float: ...
+    @property
+    def can_stream(self) -> bool: ...
+    def assess(self, answers: Sequence[Answer]) -> list[Assessment]: ...
+    def result(self, assessment: Assessment, style: DisplayStyle) -> FilterResult: ...
 
 
 class FilterStream(Iterator[str]):
@@ -60,7 +70,7 @@ class FilterStream(Iterator[str]):
 
     def __init__(
         self,
-        sieve: "ClaimFilter",
+        sieve: Sieve,
         asked: Answer,
         style: DisplayStyle = DEFAULT_STYLE,
         chunks: Iterable[str | None] = (),
@@ -80,8 +90,9 @@ class FilterStream(Iterator[str]):
         self._output = self._filtered(chunks)
         self._text = ""
         self._sent = ""
-        # How much of the text has been looked through, and where its last judged claim ends.
-        self._read = 0
+        # How much of the text was looked through, how much was cut, and how much was judged.
+        self._searched = 0
+        self._cut = 0
         self._judged = 0
         self._outcome: tuple[Assessment, FilterResult] | None = None
 
@@ -179,45 +190,44 @@ class FilterStream(Iterator[str]):
         """Say cheaply whether the text is worth cutting again."""
         if not self._sieve.can_stream or not self._asked.context:
             return False
-        if len(self._text) <= self._read * (1 + _GROWTH):
+        if len(self._text) <= self._cut * (1 + _GROWTH):
             return False
-        start = max(self._read - _LOOKAHEAD, self._judged + len("\n\n"))
-        self._read = len(self._text)
+        start = max(self._searched - _LOOKAHEAD, self._judged + len("\n\n"))
+        self._searched = len(self._text)
         return bool(_MAY_END_CLAIM.search(self._text, start))
-
-    def _may_be_reasoning(self, beginning: str) -> bool:
-        """Say whether a closing tag may yet show that all of this was reasoning."""
-        known = self._awaits_closing_tag
-        is_suspect = opens_like_reasoning(beginning) if known is None else known
-        return (is_suspect or starts_in_reasoning(self._text)) and not reasoning_bounds(beginning)
 
     def _display_so_far(self) -> str:
         """Judge the claims that are settled as an answer of their own, and show them."""
+        self._cut = len(self._text)
         spans = settled_bounds(self._text)
+        text = without_unfinished_end(self._text)
+        if not spans:
+            return self._sent
+        # A heading is judged by what stands under it, so it waits for that.
+        placed = framed_claims(text, [*spans, (spans[-1][1], len(text))])[:-1]
+        while placed and placed[-1].is_frame:
+            del placed[-1], spans[-1]
         if not spans or spans[-1][1] <= self._judged:
             return self._sent
-        beginning = self._text[: spans[-1][1]]
-        if self._may_be_reasoning(beginning):
+        beginning = text[: spans[-1][1]]
+        if may_be_reasoning(beginning, starts_in_reasoning(text) or self._awaits_closing_tag):
             return self._sent
         answer = with_text(self._asked, beginning)
         # A claim that reads differently without what follows it waits for the next.
-        is_cut_alike = answer.layout()[1] == spans
-        if not is_cut_alike or _frames(beginning, spans) != _frames(self._text, spans):
+        if answer.layout()[1] != spans or _reading(framed_claims(beginning, spans)) != _reading(
+            placed
+        ):
             return self._sent
         self._judged = len(beginning)
 
-        # One more claim is to come, so none of these is the last.
-        texts = [*(claim.text for claim in answer.claims), ""]
-        if all(asserts_nothing(texts)[:-1]):
-            return self._sent
         (assessment,) = self._sieve.assess([answer])
-        statuses = assessment.best.verdicts.statuses(answer, self._sieve.alpha)
-        kept = {place for place, status in enumerate(statuses) if status == "kept"}
-        has_answer = any_substantive(answer.question, texts, shown_claims(beginning, spans, kept))
-        if self._style.doubtful == "omit" and not has_answer:
+        style = replace(self._style, doubtful=self._style.doubtful or assessment.doubtful)
+        levels = assessment.verdicts_for(style.doubtful).levels.tolist()
+        kept = {place for place, level in enumerate(levels) if level <= self._sieve.alpha}
+        if style.doubtful == "omit" and not says_something(answer, kept):
             return self._sent
-        return display_so_far(self._text, spans, kept, self._style)
+        return display_so_far(text, spans, kept, style)
 
 
-def _frames(text: str, spans: Sequence[tuple[int, int]]) -> list[tuple[str, ...]]:
-    return [claim.frames for claim in framed_claims(text, spans)]
+def _reading(placed: Sequence[Framed]) -> list[tuple[tuple[str, ...], bool]]:
+    return [(claim.frames, claim.is_frame) for claim in placed]

@@ -13,7 +13,8 @@ from claimsieve.conformal.calibration import one_per_question
 from claimsieve.conformal.guarantees import EVERYONE, thresholds_to_test
 from claimsieve.data.answers import Answer
 from claimsieve.errors import ClaimSieveError, collected_warnings, warn
-from claimsieve.features.providers import providers_for
+from claimsieve.features.providers import Provider, providers_for
+from claimsieve.features.table import left_out
 from claimsieve.scorers.examples import Examples, question_numbers
 from claimsieve.scorers.held_out import Fit, HeldOut, hold_out
 from claimsieve.scorers.method import Setup
@@ -133,16 +134,16 @@ class Shortfall:
 
 def _shape_of(
     labelled: Sequence[Answer] | Examples, spec: FitSpec
-) -> tuple[dict[str, str], Ints, Texts]:
-    """Return the features' families, and each answer's question and group."""
+) -> tuple[Sequence[Provider], Ints, Texts]:
+    """Return the features' providers, and each answer's question and group."""
     guarantee = spec.guarantee
     if isinstance(labelled, Examples):
         groups = guarantee.groups_of(labelled.groups, labelled.writers)
-        return labelled.table.families, labelled.questions, groups
+        return labelled.table.providers, labelled.questions, groups
     with collected_warnings():
         providers = providers_for(labelled)
     return (
-        {name: provider.name for provider in providers for name in provider.features},
+        providers,
         question_numbers(labelled),
         guarantee.groups_of([a.group or "" for a in labelled], [a.writer or "" for a in labelled]),
     )
@@ -171,9 +172,10 @@ def labels_needed(
 
     `labelled` may be empty. `at_most` is a limit that the user has put on the calibration size.
     """
-    families, questions, groups = _shape_of(labelled, spec)
-    allowed = {name: of for name, of in families.items() if not {name, of} & set(spec.without)}
-    setup = Setup(spec, families=allowed)
+    providers, questions, groups = _shape_of(labelled, spec)
+    families = {name: provider.name for provider in providers for name in provider.features}
+    allowed = {name: of for name, of in families.items() if not {name, of} & left_out(spec.without)}
+    setup = Setup(spec, families=allowed, providers=providers)
     total = count_questions(questions)
     found = []
     for group in np.unique(groups).tolist() or [EVERYONE]:

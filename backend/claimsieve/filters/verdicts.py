@@ -13,7 +13,8 @@ from claimsieve.conformal.guarantees import Guarantee, entry_levels
 from claimsieve.conformal.rule import Risks
 from claimsieve.data.answers import Answer
 from claimsieve.errors import Note
-from claimsieve.features.table import ClaimTable
+from claimsieve.features.table import ClaimTable, graphs_of
+from claimsieve.text.display import Doubtful
 
 Reason = Literal[
     "own risk",
@@ -110,6 +111,18 @@ class Verdicts:
                 statuses.append(reasons.blocked if own_level <= alpha else reasons.own)
         return statuses
 
+    def in_order(self, answer: Answer) -> Self:
+        """Let no claim enter before all that the reader must be shown with it.
+
+        These verdicts must be that answer's alone. Keeping less never breaks the guarantee.
+        """
+        none = np.zeros(len(self.levels), bool)
+        ordered = Risks(graphs_of([answer], in_order=True), self.levels, none, none)
+        causes = ordered.blockers
+        is_raised = ordered.closed > self.levels
+        blockers = np.where(is_raised, self.blockers[causes], self.blockers)
+        return replace(self, levels=ordered.closed, blockers=blockers)
+
     def uncalibrated(self) -> Self:
         """Blame the calibration, and not their risk, for the claims that no rule bars."""
         is_by_risk = np.isin(self.own_reasons, ["own risk", "answer withheld"])
@@ -136,7 +149,15 @@ class Assessment:
     candidates: list[Candidate]
     chosen: int = 0
     obstacle: Note | None = None
+    # How the filter was calibrated to show doubtful claims.
+    doubtful: Doubtful = "mark"
 
     @property
     def best(self) -> Candidate:
         return self.candidates[self.chosen]
+
+    def verdicts_for(self, doubtful: Doubtful | None) -> Verdicts:
+        """A filter that was calibrated for marking must keep less if it is to leave out."""
+        best = self.best
+        needs_order = doubtful == "omit" != self.doubtful and best.answer.claims
+        return best.verdicts.in_order(best.answer) if needs_order else best.verdicts

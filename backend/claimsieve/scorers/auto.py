@@ -33,6 +33,8 @@ MANY_QUESTIONS_BESIDE_CONTEXT = 200
 # With fewer faulty training questions than this, cross-validation mostly measures noise.
 _FEWEST_FAULTY = 20
 _FOLDS = 3
+# Beside a context, a claim that looks worse than this share of the true ones is never kept.
+_CEILING_QUANTILE = 0.95
 _REACHES: tuple[Reach, ...] = ("earlier", "ancestors")
 # Choosing adds this column itself.
 _IS_SAMPLE = "is_sample"
@@ -182,6 +184,11 @@ def _without_later_text(examples: Examples) -> Examples:
 
 
 def _train(examples: Examples, setup: Setup) -> Scorer:
+    ceiling = _CEILING_QUANTILE if is_beside_context(setup) else None
+    return _scorer(examples, setup).model_copy(update={"ceiling_quantile": ceiling})
+
+
+def _scorer(examples: Examples, setup: Setup) -> Scorer:
     start = ready_scorer(setup)
     if start and not len(examples):
         return start

@@ -12,11 +12,11 @@ import numpy as np
 from claimsieve.arrays import Bools, Floats, Ints, Texts, numbered
 from claimsieve.conformal.graphs import Graphs
 from claimsieve.data.answers import Answer, folded_text
-from claimsieve.features.table import ClaimTable
+from claimsieve.features.table import ClaimTable, graphs_of
+from claimsieve.spec import FitSpec
 from claimsieve.text.conclusions import final_answer
-from claimsieve.text.filler import substantive
 
-_BY_CLAIM = ("true", "false", "substantive", "concludes")
+_BY_CLAIM = ("true", "false", "concludes")
 _BY_ANSWER = ("questions", "question_hashes", "contests", "groups", "writers", "final_only")
 
 # Two questions are nearly the same if they have the same numbers, and share this many of the
@@ -79,7 +79,6 @@ class Examples:
     # One entry a claim. `concludes` marks the claim that states an answer's final answer.
     true: Bools
     false: Bools
-    substantive: Bools
     concludes: Bools
     # One entry an answer. Candidates that are chosen among share a contest. `final_only` marks
     # labels that are about the final answer, and do not say which step went wrong.
@@ -89,24 +88,22 @@ class Examples:
     groups: Texts
     writers: Texts
     final_only: Bools
+    # The graphs for leaving out, until `as_shown` has chosen between them and the table's.
+    in_order: Graphs | None = None
 
     @classmethod
     def of(
         cls, labelled: Sequence[Answer], table: ClaimTable, contests: Sequence[int] | None = None
     ) -> "Examples":
         labels = [claim.label for answer in labelled for claim in answer.claims]
-        has_substance: list[bool] = []
         concludes = np.zeros(len(labels), bool)
         for answer, start in zip(labelled, table.graphs.starts, strict=True):
-            texts = [claim.text for claim in answer.claims]
-            has_substance += substantive(answer.question, texts)
-            if final := final_answer(texts):
+            if final := final_answer([claim.text for claim in answer.claims]):
                 concludes[start + final[0]] = True
         return cls(
             table=table,
             true=np.array([label is True for label in labels], bool),
             false=np.array([label is False for label in labels], bool),
-            substantive=np.array(has_substance, bool),
             concludes=concludes,
             questions=question_numbers(labelled),
             question_hashes=np.array([answer.question_hash for answer in labelled], str),
@@ -114,6 +111,7 @@ class Examples:
             groups=np.array([answer.group or "" for answer in labelled], str),
             writers=np.array([answer.writer or "" for answer in labelled], str),
             final_only=np.array([answer.labelling.about != "steps" for answer in labelled], bool),
+            in_order=graphs_of(labelled, in_order=True),
         )
 
     def __len__(self) -> int:
@@ -122,6 +120,16 @@ class Examples:
     @property
     def graphs(self) -> Graphs:
         return self.table.graphs
+
+    @property
+    def has_sources(self) -> bool:
+        """Whether most of the answers have a context."""
+        return 2 * int(self.table.lacking["context"].sum()) < len(self)
+
+    @cached_property
+    def substantive(self) -> Bools:
+        """The claims that tell a reader something: all but headings and listed phrases."""
+        return np.asarray(~self.table.exempt & (self.table.claims_under == 0))
 
     @cached_property
     def bad(self) -> Bools:
@@ -156,10 +164,17 @@ class Examples:
     def select(self, features: Sequence[str]) -> "Examples":
         return replace(self, table=self.table.select(features))
 
+    def as_shown(self, spec: FitSpec) -> "Examples":
+        """Add the edges of reading order, if these settings leave doubtful claims out."""
+        omits = spec.with_doubtful(self.has_sources).doubtful == "omit"
+        graphs = self.in_order if omits and self.in_order else self.graphs
+        return replace(self, table=replace(self.table, graphs=graphs), in_order=None)
+
     def take(self, answers: Ints) -> "Examples":
         claims = self.graphs.claims_of(answers)
         return Examples(
             self.table.take(answers),
+            in_order=self.in_order and self.in_order.take(answers),
             **{name: getattr(self, name)[claims] for name in _BY_CLAIM},
             **{name: getattr(self, name)[answers] for name in _BY_ANSWER},
         )

@@ -205,6 +205,7 @@ def ready_scorer(setup: Setup) -> LearnedScorer | None:
     return LearnedScorer(
         summary=" with ".join(parts),
         features=(*signs, *known.features),
+        is_log_odds=False,
         reach=usual_reach(setup),
         means=[0.0] * len(signs) + known.means,
         scales=[_WIDEST_SCALE] * len(signs) + known.scales,

@@ -11,7 +11,7 @@ from claimsieve.conformal.calibration import Calibration, calibrate
 from claimsieve.conformal.guarantees import Guarantee, ScoredAnswers, entry_levels
 from claimsieve.conformal.rule import Risks, answer_scores
 from claimsieve.scorers.examples import Examples
-from claimsieve.scorers.saved import Scorer
+from claimsieve.scorers.saved import TIE_BREAK_SIZE, Scorer
 
 Fit = Callable[[Examples], Scorer]
 
@@ -57,7 +57,8 @@ class HeldOut:
         self, among: Bools, guarantee: Guarantee, seed: int = 0
     ) -> dict[str, Calibration]:
         calibrating = self._scored(guarantee).take(among & self.chosen)
-        return guarantee.calibrate(calibrating, self.thresholds, seed)
+        calibrations = guarantee.calibrate(calibrating, self.thresholds, seed)
+        return self._with_ceiling(calibrations, among & self.chosen, guarantee)
 
     def levels(self, among: Bools, guarantee: Guarantee, seed: int = 0) -> Floats:
         """Return the entry level of every claim, once calibrated on some of the answers."""
@@ -66,7 +67,27 @@ class HeldOut:
     def levels_if_new(self, answers: Ints, guarantee: Guarantee) -> Floats:
         """Like `levels`, for estimates: each of these, repeats too, is a question of its own."""
         drawn = replace(self._scored(guarantee).take(answers), questions=np.arange(len(answers)))
-        return self._levels(guarantee.calibrate(drawn, self.thresholds), guarantee)
+        calibrations = guarantee.calibrate(drawn, self.thresholds)
+        is_drawn = np.isin(np.arange(len(self.answers)), answers)
+        return self._levels(self._with_ceiling(calibrations, is_drawn, guarantee), guarantee)
+
+    def _with_ceiling(
+        self, calibrations: dict[str, Calibration], among: Bools, guarantee: Guarantee
+    ) -> dict[str, Calibration]:
+        """Where fewer than α of the answers are wrong, the threshold alone would keep anything."""
+        risks, examples = self.risks, self.examples
+        if risks.ceiling_quantile is None or guarantee.whole_answers:
+            return calibrations
+        owner = examples.graphs.owner
+        is_usual = among[owner] & examples.true & examples.substantive & ~risks.barred
+        capped = dict(calibrations)
+        for group, calibration in calibrations.items():
+            usual = risks.scored[is_usual & (self.groups(guarantee) == group)[owner]]
+            if len(usual):
+                highest = np.quantile(usual, risks.ceiling_quantile, method="higher")
+                # Claims that differ from that one only by their tie-break stay with it.
+                capped[group] = replace(calibration, ceiling=float(highest) + TIE_BREAK_SIZE)
+        return capped
 
     def _levels(self, calibrations: dict[str, Calibration], guarantee: Guarantee) -> Floats:
         groups = self.groups(guarantee)[self.examples.graphs.owner]

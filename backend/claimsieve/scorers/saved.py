@@ -1,6 +1,7 @@
 """Trained scorers, in the form that filters save. NumPy only."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from claimsieve.conformal.graphs import Graphs
 from claimsieve.conformal.rule import Reach, Risks
 from claimsieve.features.table import ClaimTable
 
-_TIE_BREAK_SIZE = 1e-7
+TIE_BREAK_SIZE = 1e-7
 
 
 class Stored(BaseModel):
@@ -23,13 +24,29 @@ class BaseScorer(Stored):
     summary: str
     features: tuple[str, ...]
     reach: Reach = "ancestors"
+    # The threshold may not pass this quantile of the risks of the true calibration claims.
+    ceiling_quantile: float | None = Field(default=None, gt=0, le=1)
 
     @abstractmethod
     def raw_risks(self, table: ClaimTable) -> Floats: ...
 
     def risks(self, table: ClaimTable) -> Floats:
         """One risk a claim. A tiny offset an answer keeps ties from wasting retention."""
-        return self._untied(self.raw_risks(table), table.tie_breaks[table.graphs.owner])
+        risks = self._with_frames(self.raw_risks(table), table)
+        return self._untied(risks, table.tie_breaks[table.graphs.owner])
+
+    def _with_frames(self, risks: Floats, table: ClaimTable) -> Floats:
+        """Read a heading with each claim under it, and give it the least of those risks."""
+        frames, items = table.frames_and_items
+        if not len(frames):
+            return risks
+        together = risks[frames]
+        if self.streams:  # Only such a scorer can judge a row apart from its answer.
+            together = self.raw_risks(replace(table, values=table.read_with(frames, items)))
+        found = risks.copy()
+        found[frames] = np.inf
+        np.minimum.at(found, frames, np.maximum(together, risks[items]))
+        return found
 
     def raw_answer_risks(self, table: ClaimTable) -> Floats:
         return -table.graphs.least(-self.raw_risks(table))
@@ -53,6 +70,7 @@ class BaseScorer(Stored):
             exempt=table.exempt,
             reach=self.reach,
             scored_answers=of_answers,
+            ceiling_quantile=self.ceiling_quantile,
         )
 
     @property
@@ -61,7 +79,7 @@ class BaseScorer(Stored):
         return True
 
     def _untied(self, risks: Floats, tie_breaks: Floats) -> Floats:
-        return risks + _TIE_BREAK_SIZE * tie_breaks
+        return risks + TIE_BREAK_SIZE * tie_breaks
 
 
 def order_of(reach: Reach, graphs: Graphs) -> Graphs:
@@ -165,6 +183,8 @@ class LearnedScorer(BaseScorer):
     chooser: "LearnedScorer | None" = None
     # None scores each claim alone. A number looks ahead, with that bonus for a first claim.
     lookahead: NonNegativeFloat | None = None
+    # Whether its sums are log-odds. A detector's own numbers only put the claims in order.
+    is_log_odds: bool = True
 
     @model_validator(mode="after")
     def _matches_features(self) -> Self:
@@ -230,6 +250,8 @@ class LearnedScorer(BaseScorer):
         """The summed hazards."""
         if self.chooser:
             return self.chooser.raw_answer_risks(table)
+        if not self.is_log_odds:
+            return super().raw_answer_risks(table)
         hazards = np.logaddexp(0, self.log_odds(self.standardise(table)))
         if self.pooled:
             return np.asarray(hazards)

@@ -3,12 +3,24 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from claimsieve.text.filler import asserts_nothing, says_something
 from claimsieve.text.markup import spans, without_citations
 from claimsieve.text.numbers import CALCULATOR, results, without_markers
+from claimsieve.text.phrases import asserts_nothing
 from claimsieve.text.units import QUANTITY, compound, is_quantity, stated
 
 MAX_LENGTH = 500
+
+_PLEASANTRIES = (
+    "i hope",
+    "hope ",
+    "let ",
+    "let's",
+    "let’s",
+    "feel free",
+    "if you",
+    "sure",
+    "please",
+)
 
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s*(?:\{|(?<= )(?P<bare>[^\s${]+))")
 _BRACE = re.compile(r"\\.|[{}]")
@@ -142,10 +154,10 @@ def announced_answer(texts: Sequence[str]) -> tuple[int, str] | None:
         if not _CUE.search(text.lower()):
             continue
         line = _LAST_LINE.search(text, max(0, len(text) - 90))
-        if line and not any(map(says_something, texts[position + 1 : position + 4])):
+        if line and not any(map(may_hold_answer, texts[position + 1 : position + 4])):
             value = _boxed(line["value"]) or unwrapped(line["value"])
             # Otherwise "#### Summary" would be an answer, and "#### Answer: 5" a long one.
-            if not _ANNOUNCEMENT.search(line["value"]) and says_something(value):
+            if not _ANNOUNCEMENT.search(line["value"]) and may_hold_answer(value):
                 return position, stated(value)
         if value := _boxed(text):
             return position, value
@@ -324,5 +336,14 @@ def _closing_answer(texts: Sequence[str]) -> tuple[int, str] | None:
 
 
 def _matters(text: str) -> bool:
-    is_beside_the_point = _CHECK.match(text) or REFUSAL.search(text) or asserts_nothing([text])[0]
-    return not is_beside_the_point and says_something(text)
+    return not (_CHECK.match(text) or REFUSAL.search(text)) and may_hold_answer(text)
+
+
+def may_hold_answer(text: str) -> bool:
+    """Say whether to look for a final answer in a claim. A question or a pleasantry holds none."""
+    words = without_citations(text).strip("*_#: \r\n")
+    if not any(map(str.isalnum, words)) or asserts_nothing([words])[0]:
+        return False
+    has_figure = any(map(str.isdigit, without_markers(words)))
+    leads_on = text.rstrip("*_ ").endswith(("?", "？", ":", "："))
+    return has_figure or not (leads_on or words.casefold().startswith(_PLEASANTRIES))

@@ -2,20 +2,19 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import count, islice
 from typing import Literal
 
 from claimsieve.errors import ClaimSieveError
-from claimsieve.text.filler import asserts_nothing
 from claimsieve.text.markup import Pair, continuation, masked, pairs
-from claimsieve.text.reasoning import answer_only
-from claimsieve.text.structure import Line, outline, reaches
+from claimsieve.text.reasoning import answer_only, ends_in_reasoning
+from claimsieve.text.structure import Line, framed_claims, outline
 
 OMISSION = "[left out: not reliable enough]"
 NO_ANSWER = "No reliable answer can be given."
-UNVERIFIED = "[unverified:"
+UNVERIFIED = "unverified"
 Doubtful = Literal["omit", "mark"]
 
 # The fate of each character. What no claim covers is left out with no mark.
@@ -24,56 +23,94 @@ _RUN = re.compile(f"{_KEPT}+|{_DROPPED}(?:{_UNCLAIMED}*+{_DROPPED})*+")
 _CONTENT = re.compile(r"[^\W_]")
 _QUOTE_MARKS = re.compile(r"(?<=\n)[ \t]*>[ \t>]*")
 _PIPE = re.compile(r"(?<!\\)\|")
+_UNASSIGNED_CHARACTERS = 0x40000
 
 
 @dataclass(frozen=True)
 class DisplayStyle:
     """How a reader is shown what was not kept.
 
-    With `doubtful="omit"`, `omission` stands in for each run of dropped claims, and `no_answer`
-    for an answer of which nothing useful is left. With `"mark"`, dropped claims stay, each
-    stretch of them inside "[unverified: …]".
+    With `doubtful="mark"`, dropped claims stay, each stretch of them inside "[unverified: …]".
+    With `"omit"`, `omission` stands in for each run of them, and `no_answer` for an answer of
+    which nothing is left. None leaves that choice to the filter.
     """
 
-    doubtful: Doubtful = "omit"
+    doubtful: Doubtful | None = None
     omission: str = OMISSION
     no_answer: str = NO_ANSWER
+    unverified: str = UNVERIFIED
 
     def __post_init__(self) -> None:
-        if self.doubtful not in ("omit", "mark"):
+        if self.doubtful not in ("omit", "mark", None):
             raise ClaimSieveError(f"`doubtful` must be 'omit' or 'mark', not {self.doubtful!r}.")
-        for name, words in {"omission": self.omission, "no_answer": self.no_answer}.items():
-            if not isinstance(words, str):
+        for name in ("omission", "no_answer", "unverified"):
+            if not isinstance(words := getattr(self, name), str):
                 raise ClaimSieveError(f"`{name}` must be text, not {words!r:.40}.")
 
 
 DEFAULT_STYLE = DisplayStyle()
 
 
-def display(
-    text: str,
-    spans: Sequence[tuple[int, int]],
-    kept: Collection[int],
-    style: DisplayStyle = DEFAULT_STYLE,
-) -> str:
-    """Write the claims whose positions are in `kept`, each under its frames, and mark the rest.
+@dataclass(frozen=True)
+class Segment:
+    """A piece of what the reader is shown, for an application that styles the marks itself.
+
+    Attributes:
+        text: Markdown. A doubtful piece comes without its mark, and closes what it opens.
+        kind: `plain` for kept claims and the mark-up between claims, `doubtful` for claims that
+            must be shown as unverified, and `notice` for words that stand in for what is left out.
+
+    Example:
+        >>> pieces = [Segment("It is red. ", "plain"), Segment("It flies.", "doubtful")]
+        >>> "".join(f"=={s.text}==" if s.kind == "doubtful" else s.text for s in pieces)
+        'It is red. ==It flies.=='
+    """
+
+    text: str
+    kind: Literal["plain", "doubtful", "notice"]
+
+
+def segments(
+    text: str, spans: Sequence[tuple[int, int]], kept: Collection[int], style: DisplayStyle
+) -> list[Segment]:
+    """Write the claims whose positions are in `kept`, and mark or leave out the rest.
 
     The model's reasoning, and any words that no span covers, are left out with no mark.
+    """
+    answer, places = answer_only(text, spans)
+    kept = set(kept)
+    if len(kept) == len(places) and not _CONTENT.search(_uncovered(answer, places)):
+        found = [Segment(answer, "plain")] if places else []
+    elif style.doubtful != "mark" and not kept:
+        found = [Segment(style.omission, "notice")]
+    else:
+        found = _Page(answer, places, kept, style).segments()
+    # What follows a tag that is never closed may have been the rest of the answer.
+    if found and found[-1].kind != "notice" and style.omission and ends_in_reasoning(text):
+        found += [Segment("\n\n", "plain"), Segment(style.omission, "notice")]
+    return found
+
+
+def joined(pieces: Iterable[Segment], style: DisplayStyle) -> str:
+    """Write the segments as one text, with a mark around each doubtful one."""
+    return "".join(
+        _marked(piece.text, style.unverified) if piece.kind == "doubtful" else piece.text
+        for piece in pieces
+    )
+
+
+def display(
+    text: str, spans: Sequence[tuple[int, int]], kept: Collection[int], style: DisplayStyle
+) -> str:
+    """Write what the reader is shown.
 
     >>> text, spans = "**It is 7. It is even.** Done.", [(0, 10), (11, 24), (25, 30)]
-    >>> display(text, spans, {0, 2}, DisplayStyle(omission="[…]"))
-    '**It is 7.** […] Done.'
+    >>> display(text, spans, {0}, DisplayStyle("omit", omission="[…]"))
+    '**It is 7.** […]'
     >>> display(text, spans, {0, 2}, DisplayStyle("mark"))
     '**It is 7.** [unverified: **It is even.**] Done.'
     """
-    text, spans = answer_only(text, spans)
-    kept = set(kept)
-    if len(kept) == len(spans) and not _CONTENT.search(_uncovered(text, spans)):
-        return text if spans else ""
-    page = _Page(text, spans, kept, style)
-    if style.doubtful == "omit" and _KEPT not in page.fates:
-        return style.omission
-    return page.written()
+    return joined(segments(text, spans, kept, style), style)
 
 
 def display_so_far(
@@ -81,43 +118,24 @@ def display_so_far(
 ) -> str:
     """Write as much of an unfinished answer as its whole `display` is sure to begin with.
 
-    `spans` are the claims that are settled. A mark or a frame waits for the next kept claim.
+    `spans` are the claims that are settled. An omission waits for the next kept claim. A heading
+    that is not kept waits with all under it, as a later claim there may yet vouch for it.
     """
     text, spans = answer_only(text, spans)
-    shown = shown_claims(text, spans, kept)
-    scored = shown - _asides(text, spans)
-    may_end = set(range(len(spans))) if style.doubtful == "mark" else shown.copy()
-    for reach in reaches(text, spans):
-        may_end.difference_update(takewhile(lambda place: place not in scored, reach.under))
+    # What follows the settled claims shows whether the last of them is a heading.
+    placed = framed_claims(text, [*spans, (spans[-1][1], len(text))])
     enclosing = pairs(text)
-    for last in sorted(may_end, reverse=True):
-        end = spans[last][1]
-        if not any(pair.start < end < pair.end for pair in enclosing):
+    for last in reversed(range(len(spans))):
+        claim, end = placed[last], spans[last][1]
+        awaits_frame = any(placed[n].is_frame and n not in kept for n in claim.rests_on)
+        is_shown = last in kept or style.doubtful == "mark"
+        is_enclosed = any(pair.start < end < pair.end for pair in enclosing)
+        if is_shown and not (claim.is_frame or awaits_frame or is_enclosed):
             so_far = [place for place in kept if place <= last]
             written = display(text[:end], spans[: last + 1], so_far, style)
             # A doubtful stretch may go on.
-            return written if last in shown else written.removesuffix("]")
+            return written if last in kept else written.removesuffix("]")
     return ""
-
-
-def shown_claims(text: str, spans: Sequence[tuple[int, int]], kept: Collection[int]) -> set[int]:
-    """Leave out the kept claims whose heading or lead-in is a dropped claim.
-
-    Inferred edges allow no such claim, but edges that came with the claims may.
-    """
-    shown = set(kept)
-    if len(shown) in (0, len(spans)):
-        return shown
-    text, spans = answer_only(text, spans)
-    for reach in reaches(text, spans):
-        if reach.frame.kind != "value" and not shown.issuperset(reach.vouchers):
-            shown.difference_update(reach.under)
-    return shown if len(shown) == len(kept) else shown | (_asides(text, spans) & set(kept))
-
-
-def _asides(text: str, spans: Sequence[tuple[int, int]]) -> set[int]:
-    verdicts = asserts_nothing([text[start:end] for start, end in spans])
-    return {place for place, is_aside in enumerate(verdicts) if is_aside}
 
 
 def _uncovered(text: str, spans: Sequence[tuple[int, int]]) -> str:
@@ -130,7 +148,7 @@ def _stripped(text: str, start: int, end: int) -> tuple[int, int] | None:
     return (end - len(part.lstrip()), start + len(part.rstrip())) if part.strip() else None
 
 
-def _unverified(words: str, indent: str) -> str:
+def _marked(words: str, unverified: str) -> str:
     """Mark doubtful words. A bracket of theirs that would end the mark gets a look-alike."""
     characters = list(words)
     depth = 0
@@ -141,10 +159,8 @@ def _unverified(words: str, indent: str) -> str:
             depth -= 1
         else:
             characters[bracket.start()] = "］"
-    words = "".join(characters)
-    if words.startswith(("```", "~~~", "$$\n", "\\[\n")):
-        return f"{UNVERIFIED}\n{indent}{words}\n{indent}]"
-    return f"{UNVERIFIED} {words}]"
+    space = "" if words.startswith("\n") else " "
+    return f"[{unverified}:{space}{''.join(characters)}]"
 
 
 class _Page:
@@ -158,14 +174,14 @@ class _Page:
         self.outline = outline(text)
         self.pairs = pairs(text)
         self.is_marked = False
-        # The frames that cannot be shown, but whose place must be held for what is under them.
-        self.held: set[int] = set()
         self.fates = self._fates(spans, kept)
+        # Characters that the text lacks enclose what is doubtful or a notice, until it is split.
+        used = {*text, *style.omission}
+        unused = (each for each in map(chr, count(_UNASSIGNED_CHARACTERS)) if each not in used)
+        self.doubt_edge, self.notice_edge = islice(unused, 2)
+        self.omission = style.omission and f"{self.notice_edge}{style.omission}{self.notice_edge}"
 
     def _fates(self, spans: list[tuple[int, int]], kept: set[int]) -> str:
-        kept = shown_claims(self.text, spans, kept)
-        # An aside is not scored, so it cannot vouch for the frames above it.
-        scored = kept - _asides(self.text, spans)
         fates = [_UNCLAIMED] * len(self.text)
 
         def paint(start: int, end: int, fate: str) -> None:
@@ -173,25 +189,32 @@ class _Page:
 
         for place, (start, end) in enumerate(spans):
             paint(start, end, _KEPT if place in kept else _DROPPED)
-        for frame, _, under, _ in reaches(self.text, spans):
-            is_joined = bool(under) and spans[under[0]][0] < frame.end
-            if is_joined and frame.kind != "value" and not scored.isdisjoint(under):
-                paint(max(frame.start, spans[under[0]][0]), frame.end, _KEPT)
-            elif not scored.isdisjoint(under):
-                self.held.add(frame.start)
-            elif frame.kind == "title" and self._omits and not is_joined and kept.isdisjoint(under):
-                paint(frame.start, frame.end, _DROPPED)
         # Spaces and mark-up between kept claims are kept with them.
         for gap in re.finditer(f"(?<![^{_KEPT}]){_UNCLAIMED}++(?!{_DROPPED})", "".join(fates)):
             if not _CONTENT.search(self.text, *gap.span()):
                 paint(*gap.span(), _KEPT)
         return "".join(fates)
 
+    def segments(self) -> list[Segment]:
+        found = []
+        for number, stretch in enumerate(self._written().split(self.doubt_edge)):
+            if number % 2:
+                found.append(Segment(stretch, "doubtful"))
+                continue
+            for count_before, part in enumerate(stretch.split(self.notice_edge)):
+                found.append(Segment(part, "notice" if count_before % 2 else "plain"))
+        return [segment for segment in found if segment.text]
+
+    def _doubtful(self, words: str, indent: str) -> str:
+        if words.startswith(("```", "~~~", "$$\n", "\\[\n")):  # A block needs lines of its own.
+            words = f"\n{indent}{words}\n{indent}"
+        return f"{self.doubt_edge}{words}{self.doubt_edge}"
+
     @property
     def _omits(self) -> bool:
-        return self.style.doubtful == "omit"
+        return self.style.doubtful != "mark"
 
-    def written(self) -> str:
+    def _written(self) -> str:
         out: list[str] = []
         previous: Line | None = None
         was_replaced = False
@@ -251,22 +274,20 @@ class _Page:
         if line.kind == "row":
             return self._row(line)
         # An item stays for what is kept inside it, and for the numbers of the items after it.
-        holds_place = line.body in self.held or any(
+        holds_place = any(
             next_kept < (item.list_end if item.is_numbered else item.end) for item in line.opened
         )
         holds_place = holds_place and next_kept < len(self.text)
         is_dropped = _DROPPED in self.fates[line.start : line.end] and line.kind != "rule"
-        if not holds_place and (self.is_marked or not is_dropped or not self.style.omission):
+        if not holds_place and (self.is_marked or not is_dropped or not self.omission):
             return ""
         self.is_marked = True
         prefix = self.text[line.start : line.body]
-        if line.kind == "heading" and holds_place:
-            return prefix + self.style.omission + self.text[line.end : line.tail]
         starts_list = any(item.start == item.list_start for item in line.opened)
         if starts_list and not holds_place:
             # A number that opens a list of which nothing is kept may be a dropped result.
             prefix = re.sub(r"(?<!\d)(?!1[.)])\d+[.)] *", "", prefix)
-        return re.sub("#.*", "", prefix) + self.style.omission
+        return re.sub("#.*", "", prefix) + self.omission
 
     def _line(self, line: Line) -> str:
         underline = self.text[line.end : line.tail]
@@ -279,7 +300,7 @@ class _Page:
         if line.kind in ("header", "row"):
             return self._row(line) + underline
         prefix = self.text[line.start : line.body]
-        body = self._cut(line.body, line.end, continuation(prefix), self.style.omission)
+        body = self._cut(line.body, line.end, continuation(prefix), self.omission)
         return body and prefix + body + underline
 
     def _row(self, row: Line) -> str:
@@ -294,7 +315,7 @@ class _Page:
             del cells[0]
         if cells and not _stripped(self.text, *cells[-1]):
             del cells[-1]
-        omission = " ".join(_PIPE.sub(r"\\|", self.style.omission).split())
+        omission = " ".join(_PIPE.sub(r"\\|", self.omission).split())
         shown = [self._cut(start, end, "", omission) for start, end in cells]
         if row.kind == "row" and not any(shown):
             return ""
@@ -328,7 +349,7 @@ class _Page:
             if is_kept or not self._omits:
                 piece = self._closed(core[0] + start, core[1] + start, run.span(), touching, indent)
             if not is_kept and not self._omits:
-                piece = _unverified(piece, indent)
+                piece = self._doubtful(piece, indent)
             self.is_marked = not is_kept
             in_block = any("\n" in pair.closer and pair.start < run.start() for pair in touching)
             is_new_line = in_block or "\n" in self.text[written_to : core[0] + start]

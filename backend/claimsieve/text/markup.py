@@ -10,6 +10,7 @@ from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 MAX_DEPTH = 20
@@ -17,9 +18,19 @@ MAX_FORMULA = 3000
 MAX_CODE_SPAN = 500
 TABLE_RULE = re.compile(r"(?=[^\n]*\|)[ \t>|:]*+-[ \t|:-]*+\r?$", re.MULTILINE)
 
+
+def _ends_item(state: StateBlock, line: int, end: int, is_probing: bool) -> bool:
+    """End a list at a line that is not indented. CommonMark would add it to the last item.
+
+    Models write "Adults" or "Never:" between two lists, with no blank line around it.
+    """
+    return is_probing and state.sCount[line] == 0 < state.blkIndent
+
+
 # Models indent prose freely, and list their sources as "[1]: address", so neither is special.
 _PARSER = MarkdownIt("commonmark", {"maxNesting": 2 * MAX_DEPTH}).enable("table")
 _PARSER.disable(["code", "reference", "html_block", "normalize", "inline", "text_join"])
+_PARSER.block.ruler.before("paragraph", "ends_item", _ends_item, {"alt": ["paragraph"]})
 _BULLET = re.compile(r"•(?=[ \t])")
 
 # Bounded, so that thousands of unclosed delimiters cannot make the search quadratic.
@@ -104,7 +115,8 @@ _CITATION = re.compile(
             rf"\[\[?(?:{_NUMBERS}|{_SOURCE}|{_CITED})\]?\]{_ADDRESS}",
             rf"\[\[{_NUMBERS}\]\]|<cite>{_NUMBERS}</cite>",
             rf"(?P<numbers>\[{_NUMBERS}\](?:(?:, ?)?\[{_NUMBERS}\]){{0,20}})(?!\()",
-            rf"\[(?:#|(?:(?:source|doc|chunk)[ _])?id[:=]? ?|(?:web|kb|faq)[:_-]){_NUMBERS}\d?\]",
+            r"\[(?:#|(?:(?:source|doc|chunk)[ _])?id[:=]? ?|(?:web|kb|faq)[:_-])"
+            rf"(?:0|{_NUMBERS}\d?)\]",
             rf"\[{_NOT_AN_AUTHOR}(?-i:[A-Z][a-z]{{2,20}})(?:19|20)\d\d[a-z]?\]|［{_NUMBERS}］",
             rf"(?<=[.,!? ])\^\[{_NUMBERS}\]|\[\d[\d:]{{0,6}}†{_NAME}{{0,100}}\]",
             rf"\[(?:\^[\w-]{{1,20}}\^?|(?-i:[SDCR])\d{{1,3}}|{_CITED})\]",

@@ -90,6 +90,23 @@ def opens_like_reasoning(text: str) -> bool:
     return bool(_THINKING_ALOUD.match(text))
 
 
+def may_be_reasoning(beginning: str, awaits_closing_tag: bool | None) -> bool:
+    """Say whether a closing tag may yet show that all of a reply so far was reasoning.
+
+    `awaits_closing_tag` says whether the chat template opens the reasoning. Where that is not
+    known, the reply's first words tell.
+    """
+    if awaits_closing_tag is None:
+        awaits_closing_tag = opens_like_reasoning(beginning)
+    return awaits_closing_tag and not reasoning_bounds(beginning)
+
+
+def ends_in_reasoning(text: str) -> bool:
+    """Whether a tag opens reasoning that is never closed, and so hides the rest of the text."""
+    bounds = reasoning_bounds(f"{text}\n.")
+    return bool(bounds) and bounds[-1][1] > len(text)
+
+
 def answer_bounds(text: str) -> list[tuple[int, int]]:
     """Find the stretches between the reasoning. Some may be empty."""
     edges = [0, *(edge for bound in reasoning_bounds(text) for edge in bound), len(text)]

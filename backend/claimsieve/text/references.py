@@ -12,6 +12,7 @@ from claimsieve.text.conclusions import (
     announced_answer,
     chosen,
     final_answer,
+    may_hold_answer,
     unwrapped,
 )
 from claimsieve.text.equivalence import (
@@ -25,7 +26,6 @@ from claimsieve.text.equivalence import (
     same_words,
     without_latex_words,
 )
-from claimsieve.text.filler import says_something
 from claimsieve.text.markup import without_citations
 from claimsieve.text.numbers import CALCULATOR, mentioned, numbers, results, without_markers
 from claimsieve.text.reasoning import without_reasoning
@@ -154,7 +154,7 @@ def _reply(text: str) -> str:
 
 
 def _unannounced(claims: list[str], expected: str, question: str) -> bool | None:
-    said = list(filter(says_something, claims))
+    said = list(filter(may_hold_answer, claims))
     found = final_answer(claims)
     is_choice = CHOICE.fullmatch(expected) or _LETTERS.fullmatch(expected)
     picks_option = found and CHOICE.fullmatch(found[1])

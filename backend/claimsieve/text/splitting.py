@@ -9,7 +9,7 @@ from claimsieve.text.sentences import MARKER, OPENERS, STOP, sentence_bounds
 from claimsieve.text.structure import outline
 
 # Saved filters record this. Rules that cut differently take a new number.
-SPLITTER_VERSION = 3
+SPLITTER_VERSION = 4
 
 _ITEM = re.compile(
     r"(?P<step>[\W_]{0,12}(?:(?:step|case|part|schritt|paso|étape|шаг|步骤) ?\d|第.{1,3}步))"
@@ -17,13 +17,7 @@ _ITEM = re.compile(
     r"|(?P<bullet>[-*+•]\s)|(?P<row>\|)",
     re.IGNORECASE,
 )
-_HEADING = re.compile(
-    r"#{1,6}\s(?![-$\d.,/ ]+$)[^\n]*"
-    r"|(?:\d{1,3}\.\s*|[-*]\s+|Step \d+: )?\*\*(?=[^*]*[^\W\d_])"
-    r"(?:(?:Step|Case) [^\n*=]+|[^\n*=]+(?<!\.))\*\*"
-    r"|Step \d{1,3}\W+(?:\w+ing|(?!So|Then|Now|Thus)\w+ (?:the|an?|all|both)) [^\n=]*(?<![.!?\d])"
-    r"|(?i:step) \d{1,3}(?:\W+(?:[^\W\d]+(?: [^\W\d]+)?|[A-Z]\w+(?: (?:[A-Z]\w+|\w{1,3}))+))?"
-)
+# A numbered instruction and the working after it are one step, and are judged as one.
 _INSTRUCTION = re.compile(
     r"[\W_]{0,20}(?:step \d{1,3}|\d{1,3})(?:[:.)]| -)[\W_]{0,20}"
     r"(?:calculat|comput|find|determin|add|subtract|multiply|divid|convert|identify|solv|simplify"
@@ -50,9 +44,7 @@ _WRAPPED_WIDTH = 35
 def _leads_in(before: str) -> bool:
     if before.rstrip("*_ ").endswith((":", ",", "=", "：", "，")):
         return True
-    return len(before) < 300 and any(
-        lead.fullmatch(before) for lead in (MARKER, _HEADING, _INSTRUCTION)
-    )
+    return len(before) < 300 and bool(MARKER.fullmatch(before) or _INSTRUCTION.fullmatch(before))
 
 
 def _is_wrapped(before: str, after: str, is_cased: bool, is_running: bool) -> bool:
@@ -75,24 +67,25 @@ def _is_wrapped(before: str, after: str, is_cased: bool, is_running: bool) -> bo
 
 
 class _Steps:
-    """Joins sentences and lines into steps. A frame is joined to the first step under it."""
+    """Joins sentences and lines into steps. A heading or a lead-in is a step of its own."""
 
     def __init__(self, text: str) -> None:
         self.text = text
         self.outline = outline(text)
         self.rows = {line.start for line in self.outline.lines if line.kind == "row"}
-        self.frame_ends = {frame.end: frame.kind for frame in self.outline.frames}
+        self.headings = {line.start for line in self.outline.lines if line.kind == "heading"}
+        self.title_ends = {frame.end for frame in self.outline.frames if frame.kind == "title"}
+        self.title_ends |= {line.tail for line in self.outline.lines if line.kind == "heading"}
         self.start = self.end = 0
         # The last sentence that held words, and whether it followed another on its line.
         self.before = ""
         self.is_running = False
-        self.frame_before: str | None = None
+        self.follows_title = False
         # The kinds of list item in the step so far, and how far each was indented.
         self.items: set[tuple[str | None, int]] = set()
 
     def bounds(self) -> Iterator[tuple[int, int]]:
-        headings = {line.start for line in self.outline.lines if line.kind == "heading"}
-        for start, end in sentence_bounds(self.outline.masked, self.rows | headings):
+        for start, end in sentence_bounds(self.outline.masked, self.rows | self.headings):
             sentence = self.text[start:end].rstrip()
             if not self.end:
                 self.start = start
@@ -106,9 +99,9 @@ class _Steps:
                 if item:
                     self.items.add(item)
                 self.before = sentence
-                self.frame_before = None
+                self.follows_title = False
             self.end = start + len(sentence)
-            self.frame_before = self.frame_ends.get(self.end, self.frame_before)
+            self.follows_title |= self.end in self.title_ends
         if self.end:
             yield self.start, self.end
 
@@ -123,8 +116,8 @@ class _Steps:
         before, was_running = self.before, self.is_running
         line_breaks = self.text.count("\n", self.end, start)
         self.is_running = not line_breaks
-        if self.frame_before in ("title", "value"):
-            return self.frame_before == "title"
+        if self.follows_title or start in self.headings:
+            return False
         if item:
             return item not in self.items and _leads_in(before)
         # The last item of a list may be an instruction, and leads into no paragraph after it.
@@ -184,6 +177,13 @@ def unfinished_end(claims: Sequence[str]) -> list[bool]:
     return [*[False] * (len(claims) - 1), not is_whole]
 
 
+def without_unfinished_end(text: str) -> str:
+    """Drop a word that may go on, and dashes that may yet be an underline or a table's rule."""
+    text = _UNFINISHED_WORD.sub("", text[::-1], count=1)[::-1]
+    last_line = text.rpartition("\n")[2]
+    return text if last_line.strip("-=|:> \t") else text.removesuffix(last_line)
+
+
 def settled_bounds(text: str) -> list[tuple[int, int]]:
     """Give the first claims of an answer that is still being written, as far as no more text can
     change them.
@@ -191,19 +191,15 @@ def settled_bounds(text: str) -> list[tuple[int, int]]:
     >>> settled_bounds("It is 5 ft. 6 "), settled_bounds("It is 5 ft. So it")
     ([], [(0, 11)])
     """
-    text = _UNFINISHED_WORD.sub("", text[::-1], count=1)[::-1]
+    text = without_unfinished_end(text)
     bounds = claim_bounds(text)
     offset, stop = [part for part in answer_bounds(text) if part[0] < part[1] or not part[0]][-1]
     horizon = offset + first_unclosed(text[offset:stop])
-    # A line that runs on from an item may yet end as the lead-in of another list.
-    last_lines = outline(text[offset:stop]).lines[-2:]
-    runs_on = [line for line in last_lines if line.items and line.body == line.start]
-    limit = offset + runs_on[0].start if runs_on and runs_on[0].kind == "text" else stop
     while len(bounds) > 1:
         next_start, _ = bounds.pop()
         start, end = bounds[-1]
         following = text[next_start:horizon]
-        if end <= limit and next_start < horizon and _is_settled(text[start:end], following):
+        if next_start < horizon and _is_settled(text[start:end], following):
             return bounds
     return []
 

@@ -1,12 +1,12 @@
-"""An answer's lists, tables and headings, and the frame that each claim stands under.
+"""An answer's lists, tables and headings, and the frames that each claim stands under.
 
 A frame is a heading, a lead-in, a label or a table's header. It gives its meaning to what stands
-under it, so it is scored and shown with each claim there.
+under it, so each claim there is read together with it.
 """
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise, zip_longest
@@ -14,10 +14,7 @@ from typing import Literal, NamedTuple
 
 from markdown_it.token import Token
 
-from claimsieve.text.conclusions import announced_answer
-from claimsieve.text.filler import is_signpost, only_announces
 from claimsieve.text.markup import (
-    TABLE_RULE,
     blanked,
     blocks,
     citation_bounds,
@@ -27,15 +24,11 @@ from claimsieve.text.markup import (
 )
 from claimsieve.text.reasoning import answer_only
 from claimsieve.text.sentences import OPENERS, STOP, sentence_bounds
-from claimsieve.text.units import is_quantity
 
 _MAY_HAVE_BLOCKS = re.compile(r"^[ \t]*(?:[-*+•>#=_~`]|\d{1,9}[.)]\s)|\|[ :]*-|-[ :]*\|", re.M)
 _LINE = re.compile(r"^(?P<indent>[ \t>]*+)[^\n]*[^\s]", re.MULTILINE)
-_BETWEEN_LISTS = re.compile(
-    r"^(?:\*\*|[^\W\da-z])[^\n]{0,200}(?:[:：]|\*\*)(?=[ \t\r]*\n\s*+(?:[-*+•]|\d{1,9}[.)])[ \t])",
-    re.MULTILINE,
-)
-_FORMULA = re.compile(r"\0|[^\s=]*+(?:(?<![.!?]) [^\s=]++){0,12} ?=")
+# A colon before a formula is part of one sentence with it, and no lead-in.
+_FORMULA = re.compile(r"[\0(\\]|(?:(?!(?<!\.)[.!?] ).){0,300}?[=≈≡≤≥^]")
 _ITEM_MARKER = re.compile(r"(?:[-*+•]|\d{1,9}[.)])[ \t>]*")
 _HEADING_MARKER = re.compile(r"#*[ \t]*")
 _BOLD_LINE = re.compile(r"(\*\*|__)(?:(?!\1).){1,200}(?<!\.)\1[:：]?")
@@ -44,13 +37,6 @@ _LABEL = re.compile(
     r"|[^\W\d_][\w'’/&-]*+(?: [\w'’/&-]++){4,9}:(?= [A-Z])|\w{1,8}：)(?=[ \t]*\S)"
 )
 _COLON = re.compile("[:：]")
-_NO_RESULT = re.compile(r"\W*(?:step|case|part|example|method|if|since|given|when|to)\b", re.I)
-_QUOTED_QUESTION = re.compile(r'(?:(?<=question )|(?<=question, )|(?<=to ))["“][^"“”]{0,300}["”]')
-_VALUE = re.compile(
-    r"(?:[:：=≈]|(?<!\b[Hh]ere )\b(?:is|are|was|were|be|equals|pays?|costs?|needs?|gets?|makes?"
-    r"|takes?)\b)"
-    r"[\s*_]*+(?:about )?[-$\\(]{0,3}\d|[$€£]\d[\d,.]*+(?![\w$\\^{])"
-)
 # Such a lead-in and its item are one sentence, and a colon would hide what is denied.
 _VERB_FOLLOWS = re.compile(r"(?:\b(?:never|always|(?:can)?not|must|should)|n['’]t):$", re.I)
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
@@ -61,7 +47,7 @@ _SPACE_BEFORE_PUNCTUATION = re.compile(r" (?=[.,;:!?](?: |$))")
 # Lines that serve as headings rank below the six levels of real ones.
 _BOLD_TITLE, _BOLD_LABEL, _PLAIN_LABEL = 7, 8, 9
 
-FrameKind = Literal["title", "value", "sentence"]
+FrameKind = Literal["title", "sentence", "label"]
 
 
 class Item(NamedTuple):
@@ -100,7 +86,8 @@ class Line:
 class Frame(NamedTuple):
     """What stands between `end` and `reach` is under the frame.
 
-    A title means nothing alone. A value, or a sentence that happens to lead in, is a claim too.
+    A title means nothing alone, and a sentence happens to lead into a list. Each is a claim of its
+    own. A label runs into its first sentence, and is part of that claim.
     """
 
     start: int
@@ -142,9 +129,8 @@ def outline(text: str) -> Outline:
 
 def _parsed(text: str, hidden: str, lines: list[Line]) -> list[Line]:
     """Give each line its place in the blocks that the parser finds."""
-    # The parser is shown a rule in place of each line that must end the block before it.
+    # The parser is shown a rule in place of each code block, which is masked.
     source = blanked(hidden, [(fence.start, fence.end) for fence in fences(text)], "_")
-    source = _BETWEEN_LISTS.sub(lambda lead_in: "_" * len(lead_in[0]), source)
     tokens, starts = blocks(source)
     line_starts = [line.start for line in lines]
     list_at_level: dict[int, tuple[int, int]] = {}
@@ -238,7 +224,6 @@ class _FrameReader:
         self.starts = [line.start for line in self.lines]
         self.block_ends = {line.block: line.tail for line in lines}
         self.table_ends = {line.block: line.end for line in lines if line.kind == "row"}
-        self.first_paragraph = next((line.block for line in lines if line.kind == "text"), None)
         self.found: list[Frame] = []
         # For each heading that still holds: its depth in lists, its rank, and its place in `found`.
         self.headings: list[tuple[int, float, int]] = []
@@ -266,7 +251,7 @@ class _FrameReader:
                 self._read_label(line)
                 if following:
                     self._read_lead_in(number, words, following)
-        return [frame for frame in self.found if frame.kind == "value" or self._has_text(frame)]
+        return [frame for frame in self.found if self._has_text(frame)]
 
     def _rank_led_into(self, line: Line, words: str, following: Line | None) -> int:
         """Give the rank of the heading that follows this line's colon, or 0 if none does."""
@@ -284,8 +269,7 @@ class _FrameReader:
         start = self._start_of_last_sentence(number)
         self._end_headings(line, rank_below - 0.5, start)
         self.headings.append((0, rank_below - 0.5, len(self.found)))
-        is_value = line.block == self.first_paragraph and _states_value(self.text[start : line.end])
-        self.found.append(Frame(start, line.end, len(self.text), "value" if is_value else "title"))
+        self.found.append(Frame(start, line.end, len(self.text), "title"))
 
     def _has_text(self, frame: Frame) -> bool:
         below = bisect_right(self.starts, frame.end)
@@ -305,16 +289,14 @@ class _FrameReader:
         if rank < _BOLD_LABEL or not reach:
             reach = max(reach, line.items[-1].end if line.items else len(self.text))
         self.headings.append((len(line.items), rank, len(self.found)))
-        is_value = not line.items and _states_value(self.text[line.body : line.end])
-        self.found.append(Frame(line.body, line.tail, reach, "value" if is_value else "title"))
+        self.found.append(Frame(line.body, line.tail, reach, "title"))
 
     def _read_label(self, line: Line) -> None:
         """Note the "Pros:" of "Pros: It is cheap. It is light."."""
         has_colon = _COLON.search(self.prose, line.body, line.end)
-        label = has_colon and _LABEL.match(self.prose, line.body, line.end)
-        if label and not _states_value(label[0]):
+        if label := has_colon and _LABEL.match(self.prose, line.body, line.end):
             reach = line.opened[-1].end if line.opened else line.end
-            self.found.append(Frame(line.body, label.end(), reach, "title"))
+            self.found.append(Frame(line.body, label.end(), reach, "label"))
 
     def _read_lead_in(self, number: int, words: str, following: Line) -> None:
         line = self.lines[number]
@@ -327,12 +309,8 @@ class _FrameReader:
         if not reach or not (line.items or words.strip("\0.,; ")):
             return
         start = self._start_of_last_sentence(number)
-        kind: FrameKind = "sentence"
-        if line.block == self.first_paragraph and _states_value(self.text[start : line.end]):
-            kind = "value"
-        elif has_colon or (start == line.body and not line.items and _is_title(words)):
-            kind = "title"
-        self.found.append(Frame(start, line.end, reach, kind))
+        is_title = has_colon or (start == line.body and not line.items and _is_title(words))
+        self.found.append(Frame(start, line.end, reach, "title" if is_title else "sentence"))
 
     def _reach_over_list(self, number: int) -> int:
         """Give the end of the list or table that this line leads into, or 0 if there is none."""
@@ -377,30 +355,14 @@ class _FrameReader:
         return bool(_FORMULA.match(self.prose, line.body, line.end))
 
 
-@lru_cache(maxsize=256)
-def _states_value(text: str) -> bool:
-    """Say whether a heading or a lead-in gives a result, as "Answer: B" and "Total: $5" do."""
-    if _is_answer(text):
-        return True
-    text = masked(without_citations(text)).strip("*_:： ")
-    if _NO_RESULT.match(text) or not re.search(r"\d", text) or is_signpost(f"{text}:"):
-        return False
-    return bool(_VALUE.search(text)) or is_quantity(text)
-
-
-def _is_answer(text: str) -> bool:
-    # What is quoted in 'The answer to "What is 5 + 2?" is:' is the question.
-    words = _QUOTED_QUESTION.sub("it", text.rstrip("*_:： "))
-    return announced_answer([words]) is not None
-
-
 @dataclass(frozen=True, slots=True)
 class Framed:
     """A claim in its place.
 
     `frames` are those that it stands under, as written and outermost first. `body` is the claim
-    without the frames that are joined to it. `rests_on` holds the claims that are its frames, and
-    `items` the items and the row that it stands in.
+    without a label that it begins with. `rests_on` holds the claims that are its frames, and
+    `items` the items and the row that it stands in. `is_frame` says that it is itself a heading, a
+    lead-in or a header, which means nothing without the claims under it.
     """
 
     body: str
@@ -408,7 +370,7 @@ class Framed:
     rests_on: tuple[int, ...] = ()
     items: tuple[Item, ...] = ()
     is_row: bool = False
-    is_value: bool = False
+    is_frame: bool = False
 
     @property
     def statement(self) -> str:
@@ -419,7 +381,7 @@ class Framed:
             pairs = zip_longest(names[: len(cells)], cells, fillvalue="")
             body = "; ".join(f"{name}: {cell}".strip(": ") for name, cell in pairs if cell)
             frames = frames[:-1]
-        said = [_plain(frame) for frame in frames if not is_signpost(frame)]
+        said = [_plain(frame) for frame in frames]
         said = [part if STOP.search(part) or _ends_in_colon(part) else f"{part}:" for part in said]
         words = _plain(body)
         if said and _VERB_FOLLOWS.search(said[-1]):
@@ -438,69 +400,48 @@ def _plain(text: str) -> str:
     return _SPACE_BEFORE_PUNCTUATION.sub("", words)
 
 
-class Reach(NamedTuple):
-    """The positions of the claims that a frame is part of, and of those that stand under it."""
-
-    frame: Frame
-    owners: range
-    under: range
-    # The claims that must be kept for the frame to be shown.
-    vouchers: range
-
-
-def reaches(text: str, spans: Sequence[tuple[int, int]]) -> Iterator[Reach]:
-    """Relate each frame to claims that stand in order. A claim that it is joined to is under it.
-
-    That claim vouches for a title, unless it is clear that the title cannot be false by itself.
-    """
-    starts = [start for start, _ in spans]
-    ends = [end for _, end in spans]
-    for frame in outline(text).frames:
-        below = bisect_right(ends, frame.end)
-        owners = range(bisect_right(ends, frame.start), below)
-        under = range(below, bisect_left(starts, frame.reach))
-        words = text[frame.start : frame.end]
-        is_header = any(map(TABLE_RULE.match, words.split("\n")))
-        is_harmless = frame.kind != "title" or is_header or only_announces(words)
-        yield Reach(frame, owners, under, owners if owners or is_harmless else under[:1])
-
-
 def framed_claims(text: str, spans: Sequence[tuple[int, int]]) -> list[Framed]:
-    """Put each claim in its place. Nothing depends on the text after the claim.
+    """Put each claim in its place. Only `is_frame` depends on the text after the claim.
 
     >>> text = "Never:\\n- Crush them.\\n- Take them with wine [2]."
-    >>> [claim.statement for claim in framed_claims(text, [(0, 20), (21, 47)])]
-    ['Never crush them.', 'Never take them with wine.']
+    >>> [claim.statement for claim in framed_claims(text, [(0, 6), (7, 20), (21, 47)])]
+    ['Never:', 'Never crush them.', 'Never take them with wine.']
     """
     answer, places = answer_only(text, spans)
     found = outline(answer)
     if not found.frames and not any(line.items for line in found.lines):
         return [Framed(text[start:end]) for start, end in spans]
-    above: list[list[Reach]] = [[] for _ in spans]
-    values: set[int] = set()
-    for reach in reaches(answer, places):
-        if reach.frame.kind == "value":
-            values.update(reach.owners)
-            # The steps under an answer do not rest on it.
-            if _is_answer(answer[reach.frame.start : reach.frame.end]):
-                continue
-        for position in reach.under:
-            above[position].append(reach)
+    starts = [start for start, _ in places]
+    ends = [end for _, end in places]
+    above: list[list[Frame]] = [[] for _ in spans]
+    rests_on: list[list[int]] = [[] for _ in spans]
+    titles: set[int] = set()
+    for frame in found.frames:
+        below = bisect_right(ends, frame.end)
+        under = range(below, bisect_left(starts, frame.reach))
+        holders = range(bisect_right(ends, frame.start), below)
+        if holders and under and frame.kind == "title":
+            titles.update(holders)
+            # These claims are judged by those under them, which must therefore read all of them.
+            frame = frame._replace(start=min(frame.start, starts[holders[0]]))
+        elif not holders and frame.kind != "label":
+            holders = under[:1]  # Claims that were given may join a frame to its first item.
+        for position in under:
+            above[position].append(frame)
+            rests_on[position] += [holder for holder in holders if holder < position]
 
     line_ends = [line.end for line in found.lines]
     claims = []
     for position, (start, end) in enumerate(places):
-        frames = [reach.frame for reach in above[position]]
-        body_start = _body_start(answer, start, frames)
-        body = answer[body_start:end].lstrip()
+        body = answer[_body_start(answer, start, above[position]) : end].lstrip()
         line = found.lines[min(bisect_right(line_ends, end - len(body)), len(line_ends) - 1)]
         framed = Framed(
             body=body,
-            frames=tuple(_words_of(answer, frame) for frame in frames),
-            rests_on=tuple(v for reach in above[position] for v in reach.vouchers if v < position),
+            frames=tuple(_words_of(answer, frame) for frame in above[position]),
+            rests_on=tuple(rests_on[position]),
             items=line.items,
             is_row=line.kind == "row",
-            is_value=position in values,
+            is_frame=position in titles,
         )
         claims.append(framed)
     return claims
@@ -518,25 +459,3 @@ def _words_of(answer: str, frame: Frame) -> str:
     words, _, last_line = answer[frame.start : frame.end].rpartition("\n")
     is_underlined = words and not last_line.strip("-=|:> \t")
     return words.rstrip() if is_underlined else answer[frame.start : frame.end]
-
-
-def with_claims_under(
-    text: str, spans: Sequence[tuple[int, int]], stretches: Sequence[tuple[int, int]]
-) -> list[tuple[int, int]]:
-    """Add to some stretches of a text the claims that show them: those under a frame that has one.
-
-    A stretch that runs on past the frame is taken to be about the claim there.
-
-    >>> with_claims_under("Vegan:\\n- Ham.\\n- Egg.", [(0, 13), (14, 20)], [(0, 5)])
-    [(0, 5), (0, 13), (14, 20)]
-    """
-    found = list(stretches)
-    if not found:
-        return found
-    answer, places = answer_only(text, spans)
-    _, moved = answer_only(text, stretches)
-    for frame, owners, under, _ in reaches(answer, places):
-        # A frame that is a claim has its own label, and is shown only if it is kept.
-        if not owners and any(frame.start < end <= frame.end for _, end in moved):
-            found += spans[under.start : under.stop]
-    return found

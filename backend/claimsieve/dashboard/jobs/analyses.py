@@ -23,8 +23,8 @@ from claimsieve.evaluation.explanations import Explanation, Retention, each_feat
 from claimsieve.evaluation.plans import Plan, plan
 from claimsieve.features.interface import Need
 from claimsieve.features.providers import Provider
-from claimsieve.features.registry import SUPPLIED
-from claimsieve.features.table import ClaimTable
+from claimsieve.features.registry import SUPPLIED, WITH_MODEL
+from claimsieve.features.table import ClaimTable, left_out
 from claimsieve.filters.claim_filter import ClaimFilter
 from claimsieve.filters.fit import fit_filter
 from claimsieve.filters.labelled import AUTOMATIC, Prepared, prepared
@@ -35,7 +35,7 @@ from claimsieve.scorers.splits import Preset
 from claimsieve.spec import FitSpec
 
 # Their features are scores in their own right, so each can serve as a method.
-_SCORING = (SUPPLIED, "verifier", "judge", "entailment")
+_SCORING = (SUPPLIED, *(name for name, annotator in WITH_MODEL.items() if annotator.weights))
 _NOT_TRAINING = tuple(each.name for each in fields(FitSpec) if not each.metadata["trains"])
 
 
@@ -110,7 +110,7 @@ def prepare(snapshot: Snapshot, spec: FitSpec | None = None, report: Report = si
     if spec is None:
         return _stored(snapshot, False, [], report).restore()
     stored = _stored(snapshot, spec.choose, [], report)
-    if due := [name for name in stored.skipped if name not in spec.without]:
+    if due := [name for name in stored.skipped if name not in left_out(spec.without)]:
         stored = _stored(snapshot, spec.choose, due, report)
     return stored.restore()
 

@@ -19,6 +19,7 @@ from claimsieve.data.labels import MODEL_LABELLED
 from claimsieve.datasets.library import Snapshot, catalogue_entry, load_dataset
 from claimsieve.evaluation.analysis import Analysis, Summary
 from claimsieve.evaluation.metrics import Row
+from claimsieve.features.table import left_out
 from claimsieve.filters.labelled import AUTOMATIC, Prepared
 from claimsieve.filters.trials import Trial, labels_needed
 from claimsieve.scorers.registry import why_unavailable
@@ -45,7 +46,7 @@ def _prepared(snapshot: Snapshot, spec: FitSpec) -> tuple[Prepared, Index]:
 
 def _loaded(snapshot: Snapshot, spec: FitSpec) -> tuple[Prepared, Index]:
     """Share one copy among all the settings that read the same answers and features."""
-    skipped = tuple(name for name in spec.without if name in AUTOMATIC)
+    skipped = tuple(name for name in sorted(left_out(spec.without)) if name in AUTOMATIC)
     return _prepared(snapshot, FitSpec(choose=spec.choose, without=skipped))
 
 

@@ -18,7 +18,7 @@ from claimsieve.data.roles import Roles
 from claimsieve.data.sheets import SEPARATORS, TABLE_KINDS, WORKBOOK_KINDS, Shape
 from claimsieve.data.sources import JSON_KINDS, PARQUET_KINDS
 from claimsieve.errors import ClaimSieveError, collected_warnings
-from claimsieve.filters.labelled import warn_of_leaks
+from claimsieve.filters.label_checks import warn_of_leaks
 from claimsieve.hashing import digest
 
 _MAPPING = "Which column holds what?"
