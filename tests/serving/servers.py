@@ -1,5 +1,6 @@
 """A scripted upstream and ClaimSieve's own server, on loopback, for tests and benchmarks."""
 
+import asyncio
 import json
 import os
 import re
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
+import openai
 import psutil
 import uvicorn
 
@@ -115,6 +117,8 @@ class MockUpstream(ThreadingHTTPServer):
         self.script, self.url = script, f"http://127.0.0.1:{self.server_port}/v1"
         self.requests: list[Body] = []
         self.paths: list[str] = []
+        self.bodies: list[bytes] = []
+        self.headers: list[dict[str, str]] = []
         self.keys: list[str | None] = []
 
     def handle_error(self, *_: object) -> None:
@@ -126,7 +130,10 @@ class _Handler(BaseHTTPRequestHandler):
     server: MockUpstream
 
     def do_POST(self) -> None:
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        request = json.loads(body) if body.endswith(b"}") else {}
+        self.server.bodies.append(body)
+        self.server.headers.append({name.lower(): value for name, value in self.headers.items()})
         self.server.requests.append(request)
         self.server.keys.append(self.headers["Authorization"])
         self.server.paths.append(self.path)
@@ -143,7 +150,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(reply.body)
         self.close_connection = reply.length is not None
 
-    do_GET = do_POST
+    do_GET = do_DELETE = do_POST
 
     def _stream(self, events: Iterator[Body]) -> None:
         self.send_response(200)
@@ -167,19 +174,39 @@ def mock_upstream(script: Script) -> Iterator[MockUpstream]:
             server.shutdown()
 
 
+def until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+
+
+def official(http: httpx2.Client, key: str = "sk-client") -> openai.OpenAI:
+    """OpenAI's own client. It shares the connections, as new ones are slow to set up."""
+    url = f"{http.base_url}/v1"
+    return openai.OpenAI(base_url=url, api_key=key, max_retries=0, http_client=http)
+
+
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
 
 
+class _PromptServer(uvicorn.Server):
+    async def main_loop(self) -> None:
+        """Uvicorn looks only every 0.1 s whether it is to stop, which adds up over many tests."""
+        while not self.should_exit:
+            await asyncio.sleep(0.005)
+
+
 @contextmanager
-def served(filter_file: Path, **settings: Any) -> Iterator[httpx2.Client]:
+def served(filter_file: Path | None, **settings: Any) -> Iterator[httpx2.Client]:
     """The server on a thread of this process."""
     app, port = create_app(Settings(filter_file=filter_file, **settings)), free_port()
     config = uvicorn.Config(
         app, port=port, http=Connection, timeout_keep_alive=75, log_config=None, access_log=False
     )
-    server = uvicorn.Server(config)
+    server = _PromptServer(config)
     thread = threading.Thread(target=server.run)
     thread.start()
     try:
@@ -196,7 +223,7 @@ def served(filter_file: Path, **settings: Any) -> Iterator[httpx2.Client]:
 
 @contextmanager
 def proxied(
-    filter_file: Path, script: Script, **settings: Any
+    filter_file: Path | None, script: Script, **settings: Any
 ) -> Iterator[tuple[httpx2.Client, MockUpstream]]:
     with (
         mock_upstream(script) as upstream,

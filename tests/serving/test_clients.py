@@ -17,6 +17,7 @@ from tests.serving.servers import (
     chunk,
     completion,
     message_item,
+    official,
     proxied,
     reply_to,
     response,
@@ -39,7 +40,7 @@ def agent(request):
         return completion(INVENTED, tool_calls=[CALL], reasoning_content="Search.")
     return response(
         THOUGHT | {"summary": [{"type": "summary_text", "text": INVENTED}]},
-        message_item(INVENTED),
+        message_item(INVENTED, phase="commentary"),
         {"id": "fc_1", "type": "function_call", "call_id": "c1", **FUNCTION},
     )
 
@@ -61,7 +62,7 @@ def upstream(running):
 
 @pytest.fixture
 def client(running, upstream):
-    return openai.OpenAI(base_url=f"{running[0].base_url}/v1", api_key="sk-app", max_retries=0)
+    return official(running[0])
 
 
 @pytest.fixture(params=[False, True], ids=["chat", "responses"])
@@ -100,7 +101,7 @@ def test_a_rag_query_in_each_api(client, stream):
 def test_a_rag_query_as_a_completion(rag, stream):
     prompt = f"Context: {PASSAGE}\n\nQuestion: {HOURS}\nAnswer:"
     with proxied(rag, agent, allow_mismatch=True) as (http, _):
-        client = openai.OpenAI(base_url=f"{http.base_url}/v1", api_key="sk-app")
+        client = official(http)
         reply = client.completions.create(model="writer", prompt=prompt, stream=stream)
         pieces = [each.choices[0].text for each in (reply if stream else [reply])]
     assert "".join(pieces) == GROUNDED_SHOWN
@@ -179,7 +180,7 @@ def test_tool_calls_are_put_together_from_a_stream(client, upstream, parts):
 def test_a_responses_tool_loop(client, upstream, stream, way):
     tools = [{"type": "function", **SEARCH}]
     first = respond(client, stream, input=AGENT, tools=tools)
-    assert [item.type for item in first.output] == ["reasoning", "function_call"]
+    assert [item.type for item in first.output] == ["reasoning", "message", "function_call"]
     assert "Zebra" not in first.model_dump_json(warnings=False)
     result = {"type": "function_call_output", "call_id": "c1", "output": PASSAGE}
     references = [{"type": "item_reference", "id": item.id} for item in first.output]
@@ -192,6 +193,7 @@ def test_a_responses_tool_loop(client, upstream, stream, way):
     sent = upstream.requests[-1]
     assert "previous_response_id" not in sent
     assert sent["input"][2].items() >= THOUGHT.items()
+    assert (sent["input"][3]["id"], sent["input"][3]["phase"]) == ("msg_1", "commentary")
 
 
 def test_a_conversation_goes_on_from_the_filtered_answer(client, upstream):

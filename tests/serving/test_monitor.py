@@ -191,7 +191,7 @@ def test_counts_and_samples_wait_out_a_failure_that_is_exported(plain, tmp_path,
 
 def test_the_backlog_is_bounded_and_what_it_loses_is_counted(plain, monkeypatch, caplog):
     monkeypatch.setattr("claimsieve.serving.watcher._MOST_WAITING_OBSERVATIONS", 5)
-    monkeypatch.setattr("claimsieve.serving.watcher._MOST_WAITING_SAMPLE_BYTES", 2000)
+    monkeypatch.setattr("claimsieve.serving.keeping._MOST_WAITING_BYTES", 3000)
     owned("monitors").parent.mkdir(parents=True)
     owned("monitors").touch()
     with served(plain, sample="served", sample_rate=1.0) as client:

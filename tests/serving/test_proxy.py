@@ -14,7 +14,7 @@ from claimsieve.features.rescoring import DESCRIPTIONS, Rescoring
 from claimsieve.hashing import digest
 from claimsieve.models.interface import NO_THINKING, Sampling
 from claimsieve.serving import proxy
-from claimsieve.serving.asking import proxy_notes
+from claimsieve.serving.asking import check_proxy, proxy_notes
 from claimsieve.text.display import DisplayStyle
 from tests.serving.filters import DROPPED, KEPT, QUESTION, TEXT, saved, sums
 from tests.serving.servers import (
@@ -22,6 +22,7 @@ from tests.serving.servers import (
     completion,
     message_item,
     mock_upstream,
+    official,
     proxied,
     reply_to,
     response,
@@ -60,10 +61,6 @@ def ask(shared):
 
     client, upstream = shared
     return asked
-
-
-def official(client, key="sk-client"):
-    return openai.OpenAI(base_url=f"{client.base_url}/v1", api_key=key, max_retries=0)
 
 
 def chat(client, **fields):
@@ -294,7 +291,6 @@ UNLIKE = {
     "another max_tokens": {"max_tokens": -1},
     "dry_multiplier": {"dry_multiplier": 0.8},
     "enable_thinking": {"enable_thinking": True},
-    "system prompt": {"messages": [{"role": "system", "content": "Rhyme."}, *ASK["messages"]]},
     "other": {"model": "other"},
 }
 
@@ -320,6 +316,29 @@ def test_a_request_that_the_guarantee_does_not_cover_is_refused(generated):
         assert chat(client, model="write").json()["claimsieve"]["guaranteed"]
         upstream.script = lambda request: writer(request) | {"model": "writer-2"}
         assert chat(client, model="write").status_code == 400
+
+
+DOUBTFUL = [
+    ("system prompt", {"messages": [{"role": "system", "content": "Rhyme."}, *ASK["messages"]]}),
+    ("unknown setting", {"use_beam_search": True}),
+    ("unknown setting", {"web_search_options": {}}),
+    ("unknown setting", {"reasoning": {"mode": "pro"}}),
+    ("unknown setting", {"reasoning": {"max_tokens": 50}}),
+]
+
+
+def test_an_edited_system_prompt_or_an_unknown_setting_is_marked_unless_strict(generated):
+    with proxied(generated, writer) as (client, _):
+        for kind, fields in DOUBTFUL:
+            verdict = chat(client, **fields).json()["claimsieve"]
+            assert (verdict["display"], verdict["guaranteed"]) == (SHOWN, False)
+            assert verdict["mismatches"] == [kind]
+        harmless = {"user": "ann", "store": True, "metadata": {"a": "b"}, "top_z": None}
+        assert chat(client, **harmless).json()["claimsieve"]["guaranteed"]
+    with proxied(generated, writer, strict=True) as (client, upstream):
+        for _, fields in DOUBTFUL:
+            assert chat(client, **fields).json()["error"]["code"] == "unlike_calibration"
+    assert not upstream.requests
 
 
 def test_an_allowed_mismatch_is_marked_logged_once_and_kept_from_the_samples(generated, caplog):
@@ -479,7 +498,7 @@ def test_no_item_of_a_response_carries_dropped_text(shared, stream):
     assert not leaks(found)
 
 
-@pytest.mark.parametrize("kind", ["shell_call", "tool_search_call", "apply_patch_call"])
+@pytest.mark.parametrize("kind", ["shell_call", "apply_patch_call"])
 def test_a_response_passes_the_calls_that_the_client_must_run_and_no_others(shared, kind):
     client, upstream = shared
     open_call = {"type": kind, "call_id": "c2"}
@@ -495,9 +514,43 @@ def test_a_response_passes_the_calls_that_the_client_must_run_and_no_others(shar
 def test_a_request_for_approval_passes_beside_a_tool_output_that_has_no_call_id(shared):
     client, upstream = shared
     approval = {"id": "m1", "type": "mcp_approval_request", "name": "find", "arguments": "{}"}
-    upstream.script = lambda _: response({"type": "tool_search_output", "call_id": None}, approval)
+    upstream.script = lambda _: response({"type": "shell_call_output", "call_id": None}, approval)
     asked = {"model": "writer", "input": QUESTION, "tools": [{"type": "mcp"}]}
     assert client.post("/v1/responses", json=asked).json()["output"] == [approval]
+
+
+def thought(number):
+    return {"id": f"rs_{number}", "type": "reasoning", "summary": []}
+
+
+STATE = [
+    {"id": "cmp_1", "type": "compaction", "encrypted_content": "c2ln"},
+    {"id": "ts_1", "type": "tool_search_call", "execution": "server", "arguments": {}},
+    {"id": "ts_2", "type": "tool_search_output", "execution": "server", "tools": []},
+]
+
+
+def test_a_tool_loop_keeps_its_state_and_no_reasoning_without_the_item_that_followed(shared):
+    client, upstream = shared
+    program = {"id": "p_1", "type": "program", "call_id": "p", "code": "f()", "fingerprint": "x"}
+    call = {"id": "fc_1", "type": "function_call", "call_id": "c1", "name": "f", "arguments": ""}
+    search = {"id": "ws_1", "type": "web_search_call", "action": DROPPED}
+    kept = [*STATE, thought(2), program, call]
+    upstream.script = lambda _: response(thought(1), search, *kept, thought(3))
+    asked = {"model": "writer", "input": QUESTION, "tools": [{"type": "function", "name": "f"}]}
+    assert client.post("/v1/responses", json=asked).json()["output"] == kept
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_conversation_keeps_the_state_and_the_phase_of_an_answer(shared, stream):
+    client, upstream = shared
+    upstream.script = lambda _: response(*STATE, message_item(TEXT, phase="final_answer"))
+    create = official(client).responses.create
+    first = create(model="writer", input=QUESTION, stream=stream)
+    first = list(first)[-1].response if stream else first
+    create(model="writer", input="Why?", previous_response_id=first.id)
+    _, *state, answer, _ = upstream.requests[-1]["input"]
+    assert (state, answer["phase"], answer["content"][0]["text"]) == (STATE, "final_answer", SHOWN)
 
 
 def test_a_served_answer_is_what_the_reader_makes_of_the_same_log(plain):
@@ -564,7 +617,15 @@ def test_choosing_shows_the_best_sample_and_nothing_of_the_answer(tmp_path):
 def test_what_the_proxy_cannot_give_is_said_at_the_start(tmp_path):
     featured = [with_features(a, [{"mine": 0}, {"mine": 1}]) for a in sums()]
     with pytest.raises(ClaimSieveError, match="features mine, which came with its data"):
-        proxy_notes(cs.ClaimFilter.load(saved(tmp_path, featured, "risk:mine")))
+        check_proxy(cs.ClaimFilter.load(saved(tmp_path, featured, "risk:mine")), shadow=False)
+
+
+def test_a_filter_of_several_models_is_said_to_cover_only_their_mix(tmp_path):
+    both = [sums(origin=Generation(model=name)) for name in ("one", "other")]
+    answers = both[0][:30] + both[1][30:]
+    for per_model, words in [(False, "none of them alone"), (True, "each of one, other")]:
+        path = saved(tmp_path, answers, "risk:claim_index", per_model=per_model)
+        assert words in proxy_notes(cs.ClaimFilter.load(path))[0]
 
 
 def test_an_openai_key_does_not_reach_another_upstream(plain, monkeypatch):

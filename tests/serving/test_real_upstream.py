@@ -11,7 +11,7 @@ from claimsieve.models.server import ServerModel
 from tests.models.fakes import SMALL_MODEL
 from tests.models.real_servers import llama_server, transformers_server
 from tests.serving.filters import HOURS, PASSAGE, SYSTEM, saved, sums
-from tests.serving.servers import served
+from tests.serving.servers import official, served
 
 pytestmark = pytest.mark.model
 
@@ -50,10 +50,6 @@ def test_the_official_client_gets_filtered_answers_from_a_real_server(tmp_path):
 def llama(tmp_path_factory):
     with llama_server(tmp_path_factory.mktemp("llama")) as url:
         yield url
-
-
-def official(client):
-    return openai.OpenAI(base_url=f"{client.base_url}/v1", api_key="none", max_retries=0)
 
 
 def test_a_filter_calibrated_on_a_servers_answers_finds_the_proxys_alike(tmp_path, llama):

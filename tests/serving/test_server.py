@@ -1,28 +1,22 @@
 import json
 import socket
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import asdict
 
-import httpx2
-import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import claimsieve as cs
 from claimsieve.cli.serve import serve
 from claimsieve.data.native import to_line
-from claimsieve.data.origin import Generation, ModelId
+from claimsieve.data.origin import Generation
 from claimsieve.errors import ClaimSieveError
-from claimsieve.features.judge import Judge
-from claimsieve.features.model_runs import stamped
 from claimsieve.serving.gate import MAX_BODY_BYTES
-from claimsieve.serving.monitor import monitors
 from claimsieve.text.display import DisplayStyle
-from tests.serving.filters import KEPT, QUESTION, TEXT, saved, sums
-from tests.serving.servers import Raw, completion, mock_upstream, serve_command, served
+from tests.serving.filters import QUESTION, TEXT, saved, sums
+from tests.serving.servers import completion, mock_upstream, served, until
 from tests.synthetic import synthetic_answers
 
 ANSWER = {"question": QUESTION, "text": TEXT}
@@ -35,14 +29,6 @@ def metrics(text):
         for family in text_string_to_metric_families(text)
         for sample in family.samples
     }
-
-
-def until(condition):
-    for _ in range(6000):
-        if condition():
-            return
-        time.sleep(0.01)
-    raise AssertionError("it never happened")
 
 
 def test_concurrent_requests_each_get_their_own_result_or_error(tmp_path):
@@ -115,8 +101,18 @@ def test_bad_settings_are_refused_before_it_listens(plain):
         port = taken.getsockname()[1]
         with pytest.raises(ClaimSieveError, match="already in use"):
             serve(plain, port=port)
-    with pytest.raises(ClaimSieveError, match="name"):
-        serve(plain, port=port, sample="../up")
+    upstream = f"http://127.0.0.1:{port}/v1"
+    for given, words in [
+        ({"filter_file": plain, "sample": "../up"}, "name"),
+        ({}, "Give a filter"),
+        ({"upstream": upstream}, "--sample NAME"),
+        ({"upstream": upstream, "sample": "live", "shadow": True}, "need a filter"),
+        ({"filter_file": plain, "shadow": True}, "needs --upstream"),
+        ({"filter_file": plain, "log": plain}, "also the input"),
+        ({"filter_file": plain, "log": plain.parent}, "could not be written"),
+    ]:
+        with pytest.raises(ClaimSieveError, match=words):
+            serve(port=port, **given)
 
 
 def test_overload_is_refused_at_once_and_a_client_that_leaves_frees_its_place(plain):
@@ -146,7 +142,7 @@ def _is_closed(connection):
 def test_a_stalled_body_holds_no_place_and_it_and_idle_connections_are_closed(plain):
     head = b"POST /v1/filter HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n{"
     health = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
-    with served(plain, most_requests=1, timeout=1.5) as client, ExitStack() as stack:
+    with served(plain, most_requests=1, timeout=1) as client, ExitStack() as stack:
         address = ("127.0.0.1", client.base_url.port)
         stalled, *idle = (stack.enter_context(socket.create_connection(address)) for _ in range(4))
         stalled.sendall(head)
@@ -167,24 +163,6 @@ def test_strict_refuses_an_answer_that_is_otherwise_only_marked(tmp_path):
         assert client.post("/v1/filter", json=body).json()["mismatches"] == ["model"]
     with served(path, strict=True) as client:
         assert client.post("/v1/filter", json=body).json()["error"]["code"] == "unlike_calibration"
-
-
-def test_workers_stop_when_their_parent_is_killed(plain):
-    with serve_command(plain, "--workers", "2") as (_, process):
-        workers = process.children(recursive=True)
-        process.kill()
-        try:
-            until(lambda: not any(map(_is_running, workers)))
-        finally:
-            for worker in filter(_is_running, workers):
-                worker.kill()
-    assert len(workers) >= 2
-
-
-def _is_running(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def test_the_description_types_every_body(plain):
@@ -222,61 +200,3 @@ def test_no_text_is_stored_unless_a_sample_is_asked_for(plain, state_folder):
     assert (found["answers_total",], found["drift_questions",]) == (61, 2)
     assert 8 < len(cs.load("served")) < 52
     assert {(a.text, a.samples) for a in cs.load("served")} == {(TEXT, ("It is 12.",))}
-
-
-@pytest.mark.parametrize("workers", ["1", "2"])
-def test_sigterm_finishes_the_requests_in_hand_and_the_log_holds_no_text(plain, workers):
-    go = threading.Event()
-
-    def is_closed():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", int(url.rpartition(":")[2]))) != 0
-
-    def ask():
-        options = {"headers": {"Authorization": "Bearer sk-mine"}, "trust_env": False}
-        return httpx2.post(f"{url}/v1/chat/completions", json=ASK, timeout=120, **options)
-
-    with (
-        mock_upstream(lambda _: go.wait(120) and completion(TEXT)) as upstream,
-        serve_command(plain, "--upstream", upstream.url, "--workers", workers) as (url, process),
-        ThreadPoolExecutor(4) as pool,
-    ):
-        replies = [pool.submit(ask) for _ in range(4)]
-        until(lambda: len(upstream.requests) == 4)
-        process.terminate()
-        # With several workers, their supervisor holds the port until they have all gone.
-        until(is_closed) if workers == "1" else time.sleep(1.5)
-        go.set()
-        assert all(KEPT in reply.result().text for reply in replies)
-        assert process.wait() == 0
-    assert monitors()[0].read().total("answers") == 4
-    log = plain.with_name("serve.log").read_text()
-    assert url in log
-    assert not any(word in log for word in ("pears", "zebra", "sk-mine", "Traceback"))
-
-
-def test_a_judge_runs_on_the_upstream_and_leaves_nothing_on_disk(tmp_path, state_folder):
-    def judged(answer):
-        rows = [dict.fromkeys(Judge.descriptions, float(claim.label)) for claim in answer.claims]
-        return stamped(answer, Judge(), ModelId(name="judge", precision="server"), rows)
-
-    def script(request):
-        return completion(TEXT if request["model"] == "writer" else "1: true 90%\n2: false 80%")
-
-    def post(route, body):
-        return httpx2.post(f"{url}/v1/{route}", json=body, timeout=120, trust_env=False)
-
-    path = saved(tmp_path, list(map(judged, sums())), "trust:judge_trust")
-    with (
-        mock_upstream(script) as upstream,
-        serve_command(path, "--upstream", upstream.url) as (url, _),
-    ):
-        verdict = post("chat/completions", ASK).json()["claimsieve"]
-        assert verdict["risks"] == pytest.approx([-0.9, -0.2])
-        refusal = Raw(json.dumps({"error": {"message": TEXT}}).encode(), 404)
-        upstream.script = lambda r: script(r) if r["model"] == "writer" else refusal
-        hidden, explained = post("chat/completions", ASK), post("filter", ANSWER)
-    assert (hidden.status_code, explained.status_code) == (502, 502)
-    assert "has no model 'judge'" in explained.text
-    assert "zebra" not in hidden.text + path.with_name("serve.log").read_text()
-    assert [each.suffix for each in state_folder.rglob("*") if each.is_file()] == [".sqlite"]

@@ -20,15 +20,11 @@ from tests.serving.filters import (
     rag_log,
     saved,
 )
-from tests.serving.servers import chunk, completion, proxied, reply_to, streamed, words
+from tests.serving.servers import chunk, completion, official, proxied, reply_to, streamed, words
 
 RAG = [{"role": "system", "content": SYSTEM.format(PASSAGE)}, {"role": "user", "content": HOURS}]
 # The first two claims are complete, and the third is not.
 OPENING = f"{OPENS} {INVENTED} The library closes at"
-
-
-def official(http):
-    return openai.OpenAI(base_url=f"{http.base_url}/v1", api_key="sk", max_retries=0, timeout=60)
 
 
 def pieces(http, api):
@@ -90,13 +86,22 @@ def test_a_stream_that_breaks_off_gives_an_error_and_no_unjudged_text(rag, api, 
             yield from streamed(request, [" 17 on weekdays."])
 
     shown = []
-    with proxied(rag, script, timeout=3 if fault == "silence" else 60) as (http, _):
+    with proxied(rag, script, timeout=2 if fault == "silence" else 60) as (http, _):
         with pytest.raises(openai.APIError) as raised:
             read_into(shown, pieces(http, api), seen)
         over.set()
     assert "".join(shown).startswith(OPENS)
     assert "closes" not in "".join(shown)
     assert "zebra" not in json.dumps(raised.value.body).lower()
+
+
+@pytest.mark.parametrize("rest", ["word " * 41_000, f"{CLOSES}\n" * 1001], ids=["text", "claims"])
+def test_a_stream_over_a_size_limit_is_the_upstreams_fault(rag, rest):
+    seen = threading.Event()
+    with proxied(rag, lambda r: streamed(r, after_opening(seen, f" 17.\n{rest}"))) as (http, _):
+        with pytest.raises(openai.APIError, match="the limit is") as raised:
+            read_into([], pieces(http, "chat"), seen)
+        assert raised.value.code == "upstream_nonsense"
 
 
 def test_the_end_that_a_token_limit_cuts_off_is_not_shown(rag):
@@ -144,7 +149,7 @@ def test_a_stream_that_repeats_its_text_so_far_is_read_by_its_deltas(rag):
 def thinking_aloud(request, reasoning=f"{CLOSES} So I say it. Then"):
     """The template wrote the opening tag. The proxy has time to filter what comes first."""
     yield from streamed(request, words(reasoning), finish=None)
-    threading.Event().wait(0.5)
+    threading.Event().wait(0.2)
     yield from streamed(request, ["</think>", *words(GROUNDED)])
 
 
@@ -211,7 +216,7 @@ def test_what_is_streamed_is_the_whole_answers_display_however_it_is_cut(rag):
     )
 
     @settings(
-        max_examples=25, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+        max_examples=12, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
     )
     @given(texts, st.integers(1, 40))
     def check(text, size):

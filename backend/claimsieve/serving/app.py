@@ -6,7 +6,7 @@ import os
 import signal
 import threading
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
@@ -28,7 +28,6 @@ from claimsieve.filters.claim_filter import ClaimFilter
 from claimsieve.filters.results import FilterResult
 from claimsieve.models.client import Client
 from claimsieve.serving.asking import STRICT, STRICTLY_UNCOVERED, refuse_uncovered
-from claimsieve.serving.batching import Batcher
 from claimsieve.serving.chat import (
     Chat,
     ChatRequest,
@@ -79,31 +78,21 @@ class _JsonRoute(APIRoute):
 def create_app(settings: Settings) -> Gate:
     served = ServedFilter(settings.filter_file, settings) if settings.filter_file else None
 
-    def count(event: str, store: str) -> None:
-        if served:
-            served.current.watcher.tally.counts[event, store] += 1
-
     def count_reply(route: str, status: int, seconds: float) -> None:
         if served:
-            count_request(served.current.watcher.tally, route, status, seconds)
+            count_request(served.watcher.tally, route, status, seconds)
 
-    keeper = Keeper(settings, count)
+    keeper = Keeper(settings, served.watcher if served else None)
     proxy = Proxy(Client(settings.upstream), keeper, settings) if settings.upstream else None
-    relay = Relay(proxy, served, count) if proxy and (settings.shadow or not served) else None
+    relay = Relay(proxy, served) if proxy and (settings.shadow or not served) else None
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        if served:
-            # Only a process's main thread can hear signals, and Windows has no SIGHUP.
-            if threading.current_thread() is threading.main_thread() and os.name == "posix":
-                asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, served.reload)
-            await served.start()
-        yield
-        if relay:
-            await asyncio.gather(*relay.reading)
-        await asyncio.gather(*(backlog.close() for backlog in keeper.backlogs))
-        if served:
-            await served.stop()
+        async with served.running() if served else nullcontext():
+            yield
+            if relay:
+                await asyncio.gather(*relay.reading)
+            await asyncio.gather(*(backlog.close() for backlog in keeper.backlogs))
         if proxy:
             await proxy.client.close()
 
@@ -146,10 +135,10 @@ def create_app(settings: Settings) -> Gate:
         """Counts and drift evidence of all workers, in Prometheus's text format."""
         if not served:
             raise RefusalError(404, "no_route", "With no filter, nothing is counted.")
-        status = await served.current.watcher.status()
-        status.backlog.update({each.store: len(each.waiting) for each in keeper.backlogs})
+        backlogs = {each.store: len(each.waiting) for each in keeper.backlogs}
         if relay:
-            status.backlog["shadow"] = len(relay.reading)
+            backlogs["shadow"] = len(relay.reading)
+        status = await served.watcher.status(backlogs)
         return Response(generate_latest(status), media_type=CONTENT_TYPE_LATEST)
 
     routes = {getattr(route, "path", "") for route in work.routes}
@@ -170,7 +159,8 @@ def _add_filter_route(
             refuse_uncovered(sieve.mismatches(answer), STRICTLY_UNCOVERED, STRICT)
         return answer
 
-    async def filtered(request: Request, record: object, batcher: Batcher) -> FilterResult:
+    async def filtered(request: Request, record: object) -> FilterResult:
+        batcher = served.current
         make = partial(answer_in, record, batcher.sieve)
         try:
             async with time_limit(request, settings.timeout):
@@ -179,7 +169,7 @@ def _add_filter_route(
             if _is_incomplete(batcher.sieve, await asyncio.to_thread(make)):
                 raise RefusalError(422, "invalid_answer", str(error)) from None
             raise RefusalError(502, "annotator_failed", str(error)) from None
-        keeper.saw(batcher, judged, request.state.id)
+        keeper.saw(batcher.sieve, judged, request.state.id)
         return judged.result
 
     # The reader validates the record, after it has tidied it as it does a file's.
@@ -188,40 +178,30 @@ def _add_filter_route(
         request: Request, record: Annotated[AnswerRecord, SkipValidation, Body()]
     ) -> Response:
         """Filter one answer in the native format."""
-        with served.held() as batcher:
-            work = unless_left(request, filtered(request, record, batcher))
-            await asyncio.wait([work])
+        work = unless_left(request, filtered(request, record))
+        await asyncio.wait([work])
         if work.cancelled():
             return Response(status_code=CLIENT_LEFT)
         return Response(to_json(work.result(), inf_nan_mode="null"), media_type="application/json")
 
 
 def _add_proxy_routes(router: APIRouter, served: ServedFilter, proxy: Proxy) -> None:
-    async def held() -> AsyncIterator[Batcher]:
-        with served.held() as batcher:
-            yield batcher
-
-    # A dependency lasts until the last event of a stream is sent.
-    current = Depends(held)
-
     @router.post(Chat.route, response_model=FilteredReply)
-    async def chat(request: Request, body: ChatRequest, batcher: Batcher = current) -> Response:
+    async def chat(request: Request, body: ChatRequest) -> Response:
         """OpenAI's chat completions, with the filtered answer as the message's content."""
-        return await proxy.answer(request, batcher, Chat(body, request.state.id))
+        return await proxy.answer(request, served.current, Chat(body, request.state.id))
 
     @router.post(Responses.route, response_model=FilteredReply)
-    async def responses(
-        request: Request, body: ResponsesRequest, batcher: Batcher = current
-    ) -> Response:
+    async def responses(request: Request, body: ResponsesRequest) -> Response:
         """OpenAI's Responses API, with the filtered answer as the output's text."""
-        return await proxy.answer(request, batcher, Responses(body, request.state.id, proxy.memory))
+        return await proxy.answer(
+            request, served.current, Responses(body, request.state.id, proxy.memory)
+        )
 
     @router.post(Completions.route, response_model=FilteredReply)
-    async def completions(
-        request: Request, body: CompletionRequest, batcher: Batcher = current
-    ) -> Response:
+    async def completions(request: Request, body: CompletionRequest) -> Response:
         """OpenAI's completions, with the filtered answer as the choice's text."""
-        return await proxy.answer(request, batcher, Completions(body, request.state.id))
+        return await proxy.answer(request, served.current, Completions(body, request.state.id))
 
     @router.get("/models")
     async def models(request: Request) -> Response:

@@ -14,7 +14,6 @@ from claimsieve.filters.claim_filter import ANSWERS_AT_ONCE, ClaimFilter
 from claimsieve.filters.results import FilterResult
 from claimsieve.filters.verdicts import Assessment
 from claimsieve.serving.turns import Turns, settle
-from claimsieve.serving.watcher import Watcher
 from claimsieve.text.display import DisplayStyle
 
 # Cutting a text into claims is work too, so it waits for its turn.
@@ -37,10 +36,8 @@ class Batcher:
 
     sieve: ClaimFilter
     style: DisplayStyle
-    watcher: Watcher
     turns: Turns
     is_failing: bool = False
-    requests_in_hand: int = 0
     _waiting: deque[tuple[Make, Future[Judged]]] = field(default_factory=deque)
 
     async def filter(self, make: Make) -> Judged:

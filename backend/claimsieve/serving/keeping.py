@@ -16,15 +16,14 @@ from claimsieve.data.answers import Answer, with_origin
 from claimsieve.data.native import to_line
 from claimsieve.data.origin import Served, ServedClaim
 from claimsieve.datasets.library import extend_dataset
-from claimsieve.errors import ClaimSieveError
-from claimsieve.serving.batching import Batcher, Judged
+from claimsieve.filters.claim_filter import ClaimFilter
+from claimsieve.serving.batching import Judged
 from claimsieve.serving.decisions import Decision, append_lines
 from claimsieve.serving.gate import Settings
 from claimsieve.serving.refusals import log, log_fault
+from claimsieve.serving.watcher import Watcher, write_failure
 
 T = TypeVar("T")
-# Takes what happened, such as `lost`, and the name of the store.
-Count = Callable[[str, str], None]
 
 _MOST_WAITING_BYTES = 64 * 2**20
 _RETRY_SECONDS = 1.0
@@ -36,11 +35,10 @@ class Backlog(Generic[T]):
 
     store: str
     write: Callable[[Sequence[T]], None]
-    count: Count
+    count: Callable[[str, str], None]
     waiting: list[tuple[T, int]] = field(default_factory=list)
     _bytes: int = 0
     _writing: asyncio.Task[None] | None = None
-    _is_failing: bool = False
     _is_closing: bool = False
 
     def add(self, item: T, size: int) -> None:
@@ -58,36 +56,38 @@ class Backlog(Generic[T]):
             await self._writing
 
     async def _write_all(self) -> None:
+        has_failed = False
         while self.waiting:
             items, sizes = zip(*self.waiting, strict=True)
             try:
                 await asyncio.to_thread(self.write, items)
             except Exception as error:
-                self._note_failure(error)
+                self.count("write_failures", self.store)
+                if not has_failed:
+                    log.warning(write_failure(self.store, error))
+                has_failed = True
                 if self._is_closing:
                     log.warning("%d answers never reached the %s.", len(items), self.store)
                     return
                 await asyncio.sleep(_RETRY_SECONDS)
             else:
-                self._is_failing = False
                 del self.waiting[: len(items)]
                 self._bytes -= sum(sizes)
 
-    def _note_failure(self, error: Exception) -> None:
-        self.count("write_failures", self.store)
-        if not self._is_failing:
-            # An unforeseen error's message could quote an answer, and this log holds no text.
-            cause = error if isinstance(error, ClaimSieveError) else type(error).__name__
-            log.warning("Writing the %s fails and is retried. %s", self.store, cause)
-        self._is_failing = True
-
 
 class Keeper:
-    def __init__(self, settings: Settings, count: Count) -> None:
+    """With no filter there is no `watcher`, and nothing is counted."""
+
+    def __init__(self, settings: Settings, watcher: Watcher | None) -> None:
+        self.watcher = watcher
         self._settings = settings
-        self._sample = Backlog("sample", partial(extend_dataset, settings.sample or ""), count)
-        self._log = settings.log and Backlog("log", partial(append_lines, settings.log), count)
+        self._sample = Backlog("sample", partial(extend_dataset, settings.sample or ""), self.count)
+        self._log = settings.log and Backlog("log", partial(append_lines, settings.log), self.count)
         self.backlogs = [self._sample, *([self._log] if self._log else [])]
+
+    def count(self, event: str, store: str) -> None:
+        if self.watcher:
+            self.watcher.tally.counts[event, store] += 1
 
     def draws(self) -> bool:
         """Decide by chance whether the sample gets an answer."""
@@ -96,22 +96,25 @@ class Keeper:
     def sample(self, answer: Answer, served: Served) -> None:
         if answer.claims:
             # Clients and upstreams may repeat their ids.
-            named = replace(answer, id=f"{answer.id}-{served.request_id[-8:]}")
-            self._sample.add(with_origin(named, served=served), len(to_line(answer)))
+            answer = replace(answer, id=f"{answer.id}-{served.request_id[-8:]}")
+            answer = with_origin(answer, served=served)
+            self._sample.add(answer, len(to_line(answer)))
 
-    def saw(self, batcher: Batcher, judged: Judged, request_id: str, shadow: bool = False) -> None:
+    def saw(
+        self, sieve: ClaimFilter, judged: Judged, request_id: str, shadow: bool = False
+    ) -> None:
         """Note a judged answer in the filter's monitor, the log and the sample."""
         try:
-            self._note(batcher, judged, request_id, shadow)
+            self._note(sieve, judged, request_id, shadow)
         except Exception as error:  # The client is still owed its reply.
             log_fault(error)
 
-    def _note(self, batcher: Batcher, judged: Judged, request_id: str, shadow: bool) -> None:
+    def _note(self, sieve: ClaimFilter, judged: Judged, request_id: str, shadow: bool) -> None:
         given, assessment, result = judged
-        sieve, now = batcher.sieve, datetime.now(UTC)
+        now = datetime.now(UTC)
         answer = assessment.best.answer if assessment else given
-        if assessment:
-            batcher.watcher.saw(given, assessment, result)
+        if self.watcher and assessment:
+            self.watcher.saw(sieve, given, assessment, result)
         if self._log:
             text, _ = answer.layout()
             line = Decision(

@@ -1,8 +1,11 @@
 """The filter that a worker serves: whether it works, and its replacement while requests go on."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+import signal
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -20,7 +23,6 @@ from claimsieve.serving.watcher import Watcher
 Health = Literal["ok", "stalled", "failing"]
 
 _TRIAL = "We have 2 hours = 120 minutes. So 120 + 5 = 125."
-_POLL_SECONDS = 0.05
 
 
 class ServedFilter:
@@ -30,36 +32,43 @@ class ServedFilter:
         self._path = path
         self._settings = settings
         self._turns = Turns()
-        self._reloading = asyncio.Lock()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._is_reload_due = asyncio.Event()
         self.current = self._loaded()
+        self.watcher = Watcher(self.current.sieve, path.name)
 
-    async def start(self) -> None:
-        async with self._reloading:
-            try:
-                await self._warm_up(self.current)
-            except ClaimSieveError as error:
-                self.current.is_failing = True
-                log.warning("A trial answer failed. %s", error)
-            self._stop_watching = self._watch(self.current)
-
-    async def stop(self) -> None:
-        async with self._reloading:
-            self._stop_watching.set()
-        await asyncio.gather(*self._tasks)
-
-    @contextmanager
-    def held(self) -> Iterator[Batcher]:
-        batcher = self.current
-        batcher.requests_in_hand += 1
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        # Only a process's main thread can hear signals, and Windows has no SIGHUP.
+        if threading.current_thread() is threading.main_thread() and os.name == "posix":
+            asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, self._is_reload_due.set)
         try:
-            yield batcher
-        finally:
-            batcher.requests_in_hand -= 1
+            await self._warm_up(self.current.sieve)
+        except ClaimSieveError as error:
+            self.current.is_failing = True
+            log.warning("A trial answer failed. %s", error)
+        stop = asyncio.Event()
+        writing = asyncio.create_task(self.watcher.keep_writing(stop))
+        reloading = asyncio.create_task(self._keep_reloading())
+        yield
+        reloading.cancel()
+        stop.set()
+        await writing
 
-    def reload(self) -> None:
-        """Begin to load the filter's file anew. Until that has worked, the old filter goes on."""
-        self._keep(asyncio.create_task(self._replace()))
+    async def _keep_reloading(self) -> None:
+        """Load the filter's file anew whenever asked. Until that works, the old filter goes on."""
+        while await self._is_reload_due.wait():
+            self._is_reload_due.clear()
+            try:
+                new = await asyncio.to_thread(self._loaded)
+                await self._warm_up(new.sieve)
+            except Exception as error:  # A user's own annotator may raise anything.
+                log.error("The new filter is refused, and the old one goes on. %s", error)
+                continue
+            await self.watcher.follow(new.sieve)
+            self.current = new
+            log.warning("Now serving the filter %s.", filter_id(new.sieve))
+            for shortfall in new.sieve.shortfalls:
+                log.warning(shortfall.message)
 
     async def health(self) -> Health:
         if self._turns.held_seconds > self._settings.timeout:
@@ -77,46 +86,13 @@ class ServedFilter:
         return "ok"
 
     def _loaded(self) -> Batcher:
-        sieve = self._settings.sieve(self._path)
-        watcher = Watcher(sieve, self._path.name)
-        return Batcher(sieve, self._settings.style, watcher, self._turns)
+        return Batcher(self._settings.sieve(self._path), self._settings.style, self._turns)
 
-    async def _warm_up(self, batcher: Batcher) -> None:
+    async def _warm_up(self, sieve: ClaimFilter) -> None:
         """Slow imports and local models load now, and not on a client's time or in its turn."""
-        sieve = batcher.sieve
         if not any(annotator.choice.server for _, annotator in sieve.models):
             await asyncio.to_thread(sieve.with_own_models, [_trial_answer(sieve)])
             await self._turns.run(partial(_try, sieve))
-
-    async def _replace(self) -> None:
-        async with self._reloading:
-            old, stop_watching_old = self.current, self._stop_watching
-            if stop_watching_old.is_set():  # The server is stopping.
-                return
-            try:
-                new = await asyncio.to_thread(self._loaded)
-                await self._warm_up(new)
-            except Exception as error:  # A user's own annotator may raise anything.
-                log.error(
-                    "The filter %s goes on, as the new one failed: %s", filter_id(old.sieve), error
-                )
-                return
-            self.current, self._stop_watching = new, self._watch(new)
-        log.warning("Now serving the filter %s.", filter_id(new.sieve))
-        for shortfall in new.sieve.shortfalls:
-            log.warning(shortfall.message)
-        while old.requests_in_hand:
-            await asyncio.sleep(_POLL_SECONDS)
-        stop_watching_old.set()
-
-    def _watch(self, batcher: Batcher) -> asyncio.Event:
-        stop = asyncio.Event()
-        self._keep(asyncio.create_task(batcher.watcher.keep_writing(stop)))
-        return stop
-
-    def _keep(self, task: asyncio.Task[None]) -> None:
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
 
 
 def _trial_answer(sieve: ClaimFilter) -> Answer:

@@ -29,7 +29,7 @@ _COUNTERS = {
 }
 _STORE_COUNTERS = {
     "write_failures": "Writes that failed",
-    "lost": "Answers that found the backlog full: not weighed for drift, or not sampled",
+    "lost": "Answers that were not weighed for drift, sampled, logged or judged in shadow mode",
 }
 
 

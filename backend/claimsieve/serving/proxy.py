@@ -166,7 +166,7 @@ class Call:
 
     def _note(self, judged: Judged) -> FilterResult:
         shadow = self.proxy.settings.shadow
-        self.proxy.keeper.saw(self.batcher, judged, self.request.state.id, shadow)
+        self.proxy.keeper.saw(self.batcher.sieve, judged, self.request.state.id, shadow)
         return judged.result
 
     def _terms(self, asking: Asking) -> Terms:
@@ -225,7 +225,8 @@ class Call:
 
     async def _check(self, asked: Answer) -> None:
         self.mismatches = await asyncio.to_thread(self.batcher.sieve.mismatches, asked)
-        self.batcher.watcher.log_mismatches(each.kind for each in self.mismatches)
+        if watcher := self.proxy.keeper.watcher:
+            watcher.log_mismatches(each.kind for each in self.mismatches)
         if self.proxy.settings.strict:
             refuse_uncovered(self.mismatches, STRICTLY_UNCOVERED, STRICT)
         elif not self.proxy.settings.allow_mismatch:

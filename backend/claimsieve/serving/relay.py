@@ -20,7 +20,6 @@ from claimsieve.models.replies import Fields, Outcome
 from claimsieve.serving.asking import as_sent, within_limits
 from claimsieve.serving.chat import Api, Chat, ChatRequest, CompletionRequest, Completions, Served
 from claimsieve.serving.gate import unless_left
-from claimsieve.serving.keeping import Count
 from claimsieve.serving.loading import ServedFilter
 from claimsieve.serving.proxy import Call, Proxy
 from claimsieve.serving.refusals import RefusalError, log, log_fault, upstream_refusal
@@ -47,7 +46,6 @@ class Relay:
 
     proxy: Proxy
     served: ServedFilter | None
-    count: Count
     reading: set[asyncio.Task[None]] = field(default_factory=set)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -84,7 +82,7 @@ class Relay:
         finally:
             # A client may leave as soon as it has the last event.
             if pieces:
-                self._read_later(request, fields, reply.headers, pieces)
+                self._read_later(request, fields, reply, pieces)
 
     def _upstream(self, request: Request, body: bytes) -> httpx2.Request:
         url = self.proxy.client.url
@@ -100,13 +98,14 @@ class Relay:
         return httpx2.Request(request.method, url + route + query, headers=headers, content=body)
 
     def _read_later(
-        self, request: Request, fields: Fields, headers: httpx2.Headers, pieces: list[bytes]
+        self, request: Request, fields: Fields, reply: httpx2.Response, pieces: list[bytes]
     ) -> None:
         if len(self.reading) >= self.proxy.settings.most_requests:
-            self.count("lost", "shadow")
+            self.proxy.keeper.count("lost", "shadow")
             return
-        reply = httpx2.Response(200, headers=headers, content=_one_by_one(pieces))
-        task = asyncio.create_task(self._read(request, fields, reply))
+        content = _one_by_one(pieces)
+        copy = httpx2.Response(200, headers=reply.headers, content=content, request=reply.request)
+        task = asyncio.create_task(self._read(request, fields, copy))
         self.reading.add(task)
         task.add_done_callback(self.reading.discard)
 
@@ -119,7 +118,7 @@ class Relay:
                 outcome = await read_outcome(reply, fields, read=api.reader(fields))
                 await self._observe(request, api, outcome)
         except Exception as error:
-            self.count("lost", "shadow")
+            self.proxy.keeper.count("lost", "shadow")
             if isinstance(error, ServerError):
                 error = upstream_refusal(error, ())
             if isinstance(error, RefusalError):
@@ -149,8 +148,7 @@ class Relay:
             return
         keeper = self.proxy.keeper
         if self.served:
-            with self.served.held() as batcher:
-                await Call(self.proxy, batcher, api, request).shadow(first, outcome.model)
+            await Call(self.proxy, self.served.current, api, request).shadow(first, outcome.model)
         elif keeper.draws():
             asked = await asyncio.to_thread(as_sent, api, None, outcome.model)
             answer = await asyncio.to_thread(within_limits, asked, first, ())
