@@ -45,8 +45,8 @@ def row(name: str, show: bool) -> str:
     return f"| `{name}` | {' | '.join(cells)} |"
 
 
-def planted() -> Iterator[tuple[str, list[str], int]]:
-    """GSM8K's own solutions, each with one result changed: the question, the lines, and which."""
+def planted() -> Iterator[tuple[str, list[str]]]:
+    """GSM8K's own questions and solutions, each up to a line whose result was changed."""
     rng = random.Random(0)
     records = list(json_values(fetch("gsm8k/example_model_solutions.jsonl")))
     for record in rng.sample(records, len(records)):
@@ -61,7 +61,8 @@ def planted() -> Iterator[tuple[str, list[str], int]]:
             wrong += wrong == right
             line = lines[position]
             lines[position] = f"{line[: found.start('noted')]}{wrong}>>{wrong}{line[found.end() :]}"
-            yield record["question"], lines, position
+            # The later lines use the right value, which would pass for a correction.
+            yield record["question"], lines[: position + 1]
 
 
 def _chain(rng: random.Random) -> tuple[str, str, int, bool]:
@@ -117,7 +118,7 @@ def main() -> None:
         print(row(name, "--show" in sys.argv), flush=True)
     print()
     cases = list(planted())[:SOLUTIONS]
-    planted_in = [review(question, lines)[position] for question, lines, position in cases]
+    planted_in = [review(question, lines)[-1] for question, lines in cases]
     doubted = sum(False in found.calculations for found in planted_in)
     vetoed = sum(bool(found.slips) for found in planted_in)
     print(f"Of {len(cases)} slips planted in GSM8K, {doubted} look wrong and {vetoed} are vetoed.")

@@ -35,6 +35,12 @@ def test_what_leaves_a_doubt_is_no_slip():
     assert [line for line in lines("right.txt") if slips_in(line)] == []
 
 
+def test_at_most_two_in_a_hundred_fresh_true_statements_are_vetoed():
+    fresh = lines("fresh.txt")
+    vetoed = [line for line in fresh if slips_in(line)]
+    assert len(fresh) >= 200 and len(vetoed) <= len(fresh) * 0.02, vetoed
+
+
 @pytest.mark.parametrize("line", lines("wrong.txt"))
 def test_a_slip_is_named_with_the_right_value(line):
     answer, _, right_value = line.rpartition(" => ")
