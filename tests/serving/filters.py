@@ -1,6 +1,7 @@
 """Small filters that keep a right sum and drop a wrong one."""
 
 import random
+import re
 import warnings
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ import claimsieve as cs
 from claimsieve.data.answers import Answer, with_labelling, with_labels, with_origin
 
 QUESTION = "How many pears are in the two new boxes?"
-KEPT, DROPPED = "The first box has 3 + 4 = 7 pears.", "So both hold 7 + 5 = 99 zebras."
+KEPT, DROPPED = "The first box has 3 + 4 = 7 pears.", "So both hold 7 + 5 = 19 zebras."
 TEXT = f"{KEPT} {DROPPED}"
 
 SYSTEM = "Answer from the context only.\n\nContext:\n{}"
@@ -58,12 +59,18 @@ def sums(count=60, samples=0, origin=None, **fields):
     return answers
 
 
+def largest_number(answer):
+    """A user's own annotator."""
+    return [max(map(int, re.findall(r"\d+", text))) for text in answer.texts]
+
+
 def as_one_claim(answer):
     """The same text as a given claim, which today's rules would cut in two."""
     return Answer(answer.question, (cs.Claim(answer.text, (), answer.is_error_free),))
 
 
 def saved(folder, answers, method="trust:number_support", alpha=0.2, **options):
+    options = {"doubtful": "omit"} | options
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         cs.fit(answers, alpha, method=method, **options).save(folder / "filter.json")

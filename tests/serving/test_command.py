@@ -15,9 +15,8 @@ from claimsieve.data.origin import ModelId
 from claimsieve.features.judge import Judge
 from claimsieve.features.model_runs import stamped
 from claimsieve.serving.decisions import read_decisions
-from claimsieve.serving.keeping import filter_id
 from claimsieve.serving.monitor import monitors
-from tests.serving.filters import KEPT, QUESTION, TEXT, saved, sums
+from tests.serving.filters import KEPT, QUESTION, TEXT, largest_number, saved, sums
 from tests.serving.servers import Raw, completion, mock_upstream, serve_command, until
 
 ANSWER = {"question": QUESTION, "text": TEXT}
@@ -32,8 +31,12 @@ def client_of(url):
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_no_request_fails_over_reloads_or_a_stop(tmp_path, workers):
-    sieves = [cs.ClaimFilter.load(saved(tmp_path, sums(n), "risk:claim_index")) for n in (60, 64)]
+    sieves = [
+        cs.fit(sums(count), 0.2, method="risk:largest_number", annotators=[largest_number])
+        for count in (60, 64)
+    ]
     path, decisions, said = (tmp_path / name for name in ("filter.json", "log", "serve.log"))
+    sieves[0].save(path)
     may_reply, is_over = threading.Event(), threading.Event()
     may_reply.set()
 
@@ -50,7 +53,8 @@ def test_no_request_fails_over_reloads_or_a_stop(tmp_path, workers):
         with client_of(url) as client:
             return client.get("/health").headers["X-ClaimSieve-Filter-Id"]
 
-    options = ["--workers", str(workers), "--log", str(decisions)]
+    own = "tests.serving.filters:largest_number"
+    options = ["--workers", str(workers), "--log", str(decisions), "--annotator", own]
     with (
         mock_upstream(lambda _: may_reply.wait(120) and completion(TEXT)) as upstream,
         serve_command(path, "--upstream", upstream.url, *options) as (url, process),
@@ -60,9 +64,9 @@ def test_no_request_fails_over_reloads_or_a_stop(tmp_path, workers):
         try:
             for number in range(1, RELOADS + 1):
                 sieves[number % 2].save(path)
-                assert reload("Now serving", number) == filter_id(sieves[number % 2])
+                assert reload("Now serving", number) == sieves[number % 2].id
             path.write_text("{")
-            assert reload("the old one goes on", 1) == filter_id(sieves[0])
+            assert reload("the old one goes on", 1) == sieves[0].id
             may_reply.clear()
             until(lambda: len(upstream.requests) == len(read_decisions(decisions)) + 3)
             is_over.set()
@@ -78,7 +82,7 @@ def test_no_request_fails_over_reloads_or_a_stop(tmp_path, workers):
     logged = read_decisions(decisions)
     ids = sorted(reply.headers["X-ClaimSieve-Request-Id"] for reply in replies)
     assert sorted(each.request_id for each in logged) == ids
-    assert {each.filter_id for each in logged} == set(map(filter_id, sieves))
+    assert {each.filter_id for each in logged} == {each.id for each in sieves}
     assert sum(each.read().total("answers") for each in monitors()) == len(replies)
     assert url in said.read_text()
     assert not any(word in said.read_text() for word in ("pears", "zebra", "sk-mine", "Traceback"))

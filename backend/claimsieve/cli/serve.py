@@ -16,7 +16,7 @@ from claimsieve.errors import ClaimSieveError, warn
 from claimsieve.models.address import api_key, checked_address
 from claimsieve.models.cached import FORGET_VARIABLE
 from claimsieve.store.files import refuse_overwriting
-from claimsieve.text.display import NO_ANSWER, OMISSION, DisplayStyle
+from claimsieve.text.display import NO_ANSWER, OMISSION, UNVERIFIED, DisplayStyle
 
 if TYPE_CHECKING:
     from claimsieve.serving.gate import Settings
@@ -76,7 +76,6 @@ def _introduce(settings: "Settings") -> None:
 
 def _filter_notes(path: Path, settings: "Settings") -> list[str]:
     from claimsieve.serving.asking import proxy_notes
-    from claimsieve.serving.keeping import filter_id
     from claimsieve.serving.monitor import monitor_path
 
     sieve = settings.sieve(path)
@@ -86,7 +85,7 @@ def _filter_notes(path: Path, settings: "Settings") -> list[str]:
         proxy_notes(sieve, settings.shadow) if settings.upstream else sieve.requirements.sentences()
     )
     return [
-        f"The filter's id is {filter_id(sieve)}. To load its file anew: kill -HUP {os.getpid()}",
+        f"The filter's id is {sieve.id}. To load its file anew: kill -HUP {os.getpid()}",
         *notes,
         *(f"Each worker runs {each.name} with {each.models[0].name}." for each, _ in sieve.models),
         f"The monitor is {monitor_path(sieve)}.",
@@ -131,9 +130,11 @@ def serve(
         bool,
         Option("--pass-structured", help="Let structured output through, marked as unfiltered."),
     ] = False,
-    doubtful: options.Doubtful = "omit",
+    doubtful: options.Doubtful = None,
     omission: options.Omission = OMISSION,
     no_answer: options.NoAnswer = NO_ANSWER,
+    unverified: options.Unverified = UNVERIFIED,
+    annotators: options.Annotators = None,
     workers: Annotated[int, Option(min=1, help="Processes. Each loads the filter's models.")] = 1,
     device: options.Device = None,
     timeout: Annotated[float, Option(min=0.001, max=86400, help="Seconds for a request.")] = 120,
@@ -168,7 +169,8 @@ def serve(
         allow_mismatch=allow_mismatch,
         strict=strict,
         pass_structured=pass_structured,
-        style=DisplayStyle(doubtful, omission, no_answer),
+        style=DisplayStyle(doubtful, omission, no_answer, unverified),
+        annotators=annotators or [],
         timeout=timeout,
         most_requests=max_requests,
         sample=sample,

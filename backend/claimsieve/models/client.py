@@ -28,7 +28,7 @@ _OVERFLOW = (
 )
 _FLAGGED = ("content_filter", "content_policy", "invalid_prompt", "flagged")
 # No server's context is shorter than this.
-LEAST_CONTEXT_TOKENS = 1024
+_LEAST_CONTEXT_TOKENS = 1024
 # Ollama cuts a prompt to its context, to one token less, or to half of it and two.
 _OLLAMA_CUTS = {2**power + offset for power in range(11, 21) for offset in (-1, 0, 2)}
 CUT_PROMPT = (
@@ -201,7 +201,7 @@ async def _events(response: httpx2.Response) -> AsyncIterator[Fields]:
             yield said
 
 
-def prompt_text(sent: Fields) -> str:
+def _prompt_text(sent: Fields) -> str:
     """Give the text that a model must read. A template may shorten its own earlier turns."""
     texts: list[str] = []
     for item in messages_of(sent) if any(map(sent.get, ("messages", "input", "prompt"))) else ():
@@ -212,16 +212,20 @@ def prompt_text(sent: Fields) -> str:
     return "\n".join(texts)
 
 
+def could_be_cut(sent: Fields) -> bool:
+    return len(_prompt_text(sent)) > _LEAST_CONTEXT_TOKENS
+
+
 def _was_cut(sent: Fields, outcome: Outcome) -> bool:
     """Whether the server dropped a part of the prompt, as Ollama does without a word."""
-    if sent.get("truncation") == "auto":  # The client asked for that.
+    if not could_be_cut(sent) or sent.get("truncation") == "auto":  # Or the client asked for it.
         return False
     read = outcome.tokens("prompt_tokens", "input_tokens")
     if outcome.is_by_ollama and read in _OLLAMA_CUTS:
         return True
+    least = 1 if outcome.is_by_ollama else _LEAST_CONTEXT_TOKENS
     # Each word takes a token at least. Other servers' small counts may only be placeholders.
-    is_telling = read >= (1 if outcome.is_by_ollama else LEAST_CONTEXT_TOKENS)
-    return is_telling and read < len(prompt_text(sent).split())
+    return least <= read < len(_prompt_text(sent).split())
 
 
 async def read_outcome(

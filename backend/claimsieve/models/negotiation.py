@@ -8,12 +8,7 @@ from typing import TypeVar
 from claimsieve.models.client import ServerError
 from claimsieve.models.interface import NO_THINKING, Completion
 from claimsieve.models.replies import Choice, Fields, Outcome
-from claimsieve.text.reasoning import (
-    opens_like_reasoning,
-    reasoning_bounds,
-    starts_in_reasoning,
-    without_reasoning,
-)
+from claimsieve.text.reasoning import may_be_reasoning, starts_in_reasoning, without_reasoning
 
 T = TypeVar("T")
 Send = Callable[[Fields], Awaitable[Outcome]]
@@ -80,11 +75,7 @@ class Terms:
 
     def answer_in(self, text: str) -> str:
         """Return the answer in a text that may be unfinished."""
-        known = self.starts_in_reasoning
-        is_suspect = opens_like_reasoning(text) if known is None else known
-        if is_suspect and not reasoning_bounds(text):
-            return ""
-        return without_reasoning(text)
+        return "" if may_be_reasoning(text, self.starts_in_reasoning) else without_reasoning(text)
 
     async def ask(self, send: Send, request: Request) -> Answered:
         """Ask once, and again with more tokens for as long as reasoning uses them up."""

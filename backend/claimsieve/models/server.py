@@ -18,10 +18,9 @@ from claimsieve.models.client import (
     CHAT,
     COUNTING,
     CUT_PROMPT,
-    LEAST_CONTEXT_TOKENS,
     Client,
     ServerError,
-    prompt_text,
+    could_be_cut,
     read_outcome,
 )
 from claimsieve.models.interface import (
@@ -282,8 +281,7 @@ def _next_call(calls: queue.SimpleQueue[Callable[[], None] | None]) -> Callable[
 
 def _streamed(fields: Fields) -> Fields:
     """Some servers refuse to count, so they are asked to only where the prompt could be cut."""
-    could_be_cut = len(prompt_text(fields)) > LEAST_CONTEXT_TOKENS
-    return fields | {"stream": True} | (COUNTING if could_be_cut else {})
+    return fields | {"stream": True} | (COUNTING if could_be_cut(fields) else {})
 
 
 def _alike(replies: Sequence[Completion]) -> bool:

@@ -46,7 +46,7 @@ from claimsieve.serving.gate import (
     too_large,
     unless_left,
 )
-from claimsieve.serving.keeping import Keeper, filter_id
+from claimsieve.serving.keeping import Keeper
 from claimsieve.serving.loading import Health, ServedFilter
 from claimsieve.serving.metrics import count_request
 from claimsieve.serving.proxy import Proxy
@@ -125,7 +125,7 @@ def create_app(settings: Settings) -> Gate:
         """Needs no key. 503 if the filter is stalled or failing, unless clients do without it."""
         status = await served.health() if served else "ok"
         if served:
-            response.headers["X-ClaimSieve-Filter-Id"] = filter_id(served.current.sieve)
+            response.headers["X-ClaimSieve-Filter-Id"] = served.current.sieve.id
         if status != "ok" and not relay:
             response.status_code = 503
         return {"status": status}

@@ -20,6 +20,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from claimsieve.features.providers import imported
 from claimsieve.filters.claim_filter import ClaimFilter
 from claimsieve.serving.asking import check_proxy
 from claimsieve.serving.refusals import RefusalError, refusal_for
@@ -41,6 +42,7 @@ class Settings(BaseModel):
     filter_file: Path | None = None
     upstream: str | None = None
     server: str | None = None
+    annotators: list[str] = []
     shadow: bool = False
     allow_mismatch: bool = False
     strict: bool = False
@@ -60,7 +62,7 @@ class Settings(BaseModel):
     def sieve(self, path: Path) -> ClaimFilter:
         """Load a filter. Raises if it cannot be served in this way."""
         server = self.server or os.environ.get("CLAIMSIEVE_SERVER") or self.upstream
-        sieve = ClaimFilter.load(path).using(server=server)
+        sieve = ClaimFilter.load(path, annotators=imported(self.annotators)).using(server=server)
         if self.upstream:
             check_proxy(sieve, self.shadow)
         return sieve

@@ -120,7 +120,7 @@ class Keeper:
             line = Decision(
                 now,
                 request_id,
-                filter_id(sieve),
+                sieve.id,
                 shadow,
                 given.question,
                 text,
@@ -133,7 +133,7 @@ class Keeper:
             served = Served(
                 request_id=request_id,
                 time=now,
-                filter_id=filter_id(sieve),
+                filter_id=sieve.id,
                 claims=tuple(ServedClaim(text=c.text, status=status) for c, status in verdicts),
                 shown=result.display,
                 enforced=not shadow,
@@ -143,9 +143,3 @@ class Keeper:
             # The filter's own copy has its models' features, but may have lost the context.
             is_whole = answer.context == given.context and not sieve.spec.choose
             self.sample(answer if is_whole else given, served)
-
-
-def filter_id(sieve):
-    from claimsieve.hashing import digest
-
-    return getattr(sieve, "id", None) or digest(sieve.model_dump_json())[:12]

@@ -15,7 +15,6 @@ from claimsieve.errors import ClaimSieveError
 from claimsieve.filters.claim_filter import ClaimFilter
 from claimsieve.serving.batching import Batcher
 from claimsieve.serving.gate import Settings
-from claimsieve.serving.keeping import filter_id
 from claimsieve.serving.refusals import log
 from claimsieve.serving.turns import Turns
 from claimsieve.serving.watcher import Watcher
@@ -66,7 +65,7 @@ class ServedFilter:
                 continue
             await self.watcher.follow(new.sieve)
             self.current = new
-            log.warning("Now serving the filter %s.", filter_id(new.sieve))
+            log.warning("Now serving the filter %s.", new.sieve.id)
             for shortfall in new.sieve.shortfalls:
                 log.warning(shortfall.message)
 
