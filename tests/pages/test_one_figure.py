@@ -127,8 +127,8 @@ def test_a_page_greys_out_what_it_ignores(visit, mine):
     assert visit("data", **mine).app.slider(key="alpha").disabled
     page = visit("coverage", **mine).app
     assert not page.slider(key="alpha").disabled
-    assert page.toggle(key="per_model").disabled
-    assert page.toggle(key="choose").disabled
+    assert page.checkbox(key="per_model").disabled
+    assert page.checkbox(key="choose").disabled
 
 
 def test_pages_and_the_report_word_the_promise_about_answers_shown(visit, mine, tmp_path):

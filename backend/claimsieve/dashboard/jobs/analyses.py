@@ -35,12 +35,14 @@ from claimsieve.scorers.splits import Preset
 from claimsieve.spec import FitSpec
 
 # Their features are scores in their own right, so each can serve as a method.
-_SCORING = (SUPPLIED, *(name for name, annotator in WITH_MODEL.items() if annotator.weights))
+_READERS = {name: each for name, each in WITH_MODEL.items() if each.weights or each.higher}
+_SCORING = (SUPPLIED, *_READERS)
+_READINGS = {feature for each in _READERS.values() for feature in each.descriptions}
 _NOT_TRAINING = tuple(each.name for each in fields(FitSpec) if not each.metadata["trains"])
 
 
 class _StoredExamples(BaseModel):
-    """`Prepared` as JSON. Its answers lack their bulky samples and features."""
+    """`Prepared` as JSON. Its answers lack their samples, and all features but the readers'."""
 
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", defer_build=True)
 
@@ -83,7 +85,10 @@ _PREPARED = ShippedCache("prepared", TypeAdapter(_StoredExamples))
 
 
 def _lightened(answer: Answer) -> Answer:
-    claims = tuple(replace(claim, features={}) for claim in answer.claims)
+    claims = tuple(
+        replace(claim, features={k: v for k, v in claim.features.items() if k in _READINGS})
+        for claim in answer.claims
+    )
     return replace(without_samples(answer), claims=claims)
 
 
@@ -126,6 +131,8 @@ class Outline:
     can_choose: bool
     labellers: list[str]
     labels_about: list[str]
+    has_sources: bool
+    is_example: bool
 
     @property
     def scores(self) -> list[str]:
@@ -159,6 +166,8 @@ class Read(Task[Outline]):
             can_choose=can_choose,
             labellers=made.answers.labellers,
             labels_about=made.answers.labels_about,
+            has_sources=made.examples.has_sources,
+            is_example=any(answer.origin.example for answer in made.answers),
         )
 
 

@@ -10,6 +10,7 @@ from math import isnan
 
 from claimsieve.conformal.guarantees import Guarantee
 from claimsieve.evaluation.metrics import Row
+from claimsieve.evaluation.outcomes import GroupRow
 
 
 def _cell(value: object) -> object:
@@ -19,7 +20,7 @@ def _cell(value: object) -> object:
     return re.sub(r"^([=+\-@\t\r])", r"'\1", value) if isinstance(value, str) else value
 
 
-def results_csv(rows: Iterable[Row], **more: object) -> str:
+def results_csv(rows: Iterable[Row | GroupRow], **more: object) -> str:
     """Each further column is one value for all rows, or a list with one for each."""
     lines = [
         {name: each[n] if isinstance(each, list) else each for name, each in more.items()}

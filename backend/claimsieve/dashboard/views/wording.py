@@ -212,7 +212,7 @@ def labels_sentence(labelled_by: Sequence[str], labels_about: Collection[str]) -
 PAGE_WORDS: RemedyWords = {
     "name annotator": "The dashboard runs no code of yours. Use the commands, with `--annotator`.",
     "reverse labels": "If 1, true or yes means that the text is wrong, import the file again on "
-    "the Data page, and say so. If the labels are right, tick “Trust the labels” in the sidebar.",
+    "the Data page, and say so. If the labels are right, tick “Trust the labels” under More.",
     "leave out": "To do without it, leave out “{}” under More.",
     "label samples": "Label them by their reference answers, on the Data page.",
     "calibrate each model": "To calibrate each alone, turn on “Calibrate each model” under More.",

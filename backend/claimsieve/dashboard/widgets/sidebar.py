@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import streamlit as st
 
-from claimsieve.conformal.guarantees import GUARANTEES, Guarantee
+from claimsieve.conformal.guarantees import GUARANTEES, Guarantee, Promise
 from claimsieve.dashboard.jobs.analyses import Outline, Read
 from claimsieve.dashboard.jobs.runs import Run, saved_runs
 from claimsieve.dashboard.views.wording import TERMS, name_of, run_sentence
@@ -20,15 +20,16 @@ from claimsieve.evaluation.analysis import ALPHAS
 from claimsieve.features.registry import VETO
 from claimsieve.scorers.registry import METHODS, method_of
 from claimsieve.spec import FitSpec
+from claimsieve.text.display import Doubtful
 
 DEFAULT_DATASET = "word-problems"
 # Every dataset is offered these. `Settings.methods` adds its own columns and saved runs.
 OFFERED_METHODS = (*(name for name in METHODS if ":" not in name), "cf:claim_index")
 
 # The settings at the top of the sidebar. DCF's are on the Train page, and all others under More.
-_PROMINENT = ("method", "promise", "alpha", "confidence")
+_PROMINENT = ("method", "promise", "doubtful", "alpha", "confidence")
 # A saved run brings how it was trained, and takes these from the sidebar.
-_PROMISED = ("alpha", "promise", "confidence", "per_group", "per_model", "choose")
+_PROMISED = ("alpha", "promise", "confidence", "per_group", "per_model", "choose", "trust_labels")
 # The keys of the address that mean the same on any dataset.
 _PORTABLE = ("alpha", "promise", "sure", "confidence", "goal", "seed", "form")
 _LABELS = {
@@ -36,10 +37,12 @@ _LABELS = {
     "per_group": "Calibrate each group",
     "per_model": "Calibrate each model",
     "choose": "Choose among samples",
+    "trust_labels": "Trust the labels",
     "goal": "Train to keep most",
     "without": "Features to leave out",
     "ancestor_weights": "Ancestors combine by",
 }
+_DOUBTFUL = {"mark": "Marked as unverified", "omit": "Left out"}
 # The least value, the most, and the step.
 _SLIDERS = {
     "alpha": (float(ALPHAS[0]), float(ALPHAS[-1]), 0.01),
@@ -69,6 +72,12 @@ class Settings:
     methods: tuple[str, ...]
     shared: FitSpec
     runs: Mapping[str, Run]
+    has_sources: bool
+
+    @property
+    def doubtful(self) -> Doubtful:
+        """How the filter is fitted to show a doubtful claim."""
+        return self.spec.with_doubtful(self.has_sources).doubtful or "omit"
 
     @property
     def alpha(self) -> float:
@@ -141,7 +150,7 @@ def control(setting: Field[Any], disabled: bool = False, names: tuple[str, ...] 
         "disabled": disabled,
     }
     if setting.type is bool:
-        return st.toggle(label, default, **common)
+        return st.checkbox(label, default, **common)
     if get_origin(setting.type) is Literal:
         choices = get_args(setting.type)
         return st.radio(label, choices, choices.index(default), horizontal=True, **common)
@@ -182,7 +191,7 @@ def _choose_promise(is_idle: bool) -> dict[str, Any]:
     promise = st.radio(
         "Promise",
         list(GUARANTEES),
-        captions=("Drop doubtful claims", "Show whole answers, or none"),
+        captions=("Judge each claim", "Show whole answers, or none"),
         key="promise",
         bind="query-params",
         disabled=is_idle,
@@ -197,6 +206,18 @@ def _choose_promise(is_idle: bool) -> dict[str, Any]:
         disabled=is_idle,
     )
     return {"promise": promise, "alpha": alpha}
+
+
+def _choose_doubtful(asked: str, promise: Promise, outline: Outline | None, is_fixed: bool) -> Any:
+    """Give None for the dataset's own way, under which its results are stored."""
+    usual = FitSpec(promise=promise).with_doubtful(bool(outline and outline.has_sources)).doubtful
+    current = asked if asked in _DOUBTFUL else str(usual)
+
+    def use(way: str) -> None:
+        st.session_state["doubtful"] = "" if way == usual else way
+
+    picker("Doubtful claims are", list(_DOUBTFUL), current, use, _DOUBTFUL.__getitem__, is_fixed)
+    return None if current == usual else current
 
 
 def _choose_more(outline: Outline | None, is_idle: bool, is_run: bool) -> dict[str, Any]:
@@ -242,6 +263,7 @@ def draw_sidebar(is_idle: bool = False) -> None:
         with st.container(key="unseen"):
             asked_dataset = held("dataset")
             asked_method = held("method")
+            asked_doubtful = held("doubtful")
             held("form")
             follow_jump()
         st.subheader("ClaimSieve", anchor=False)
@@ -254,7 +276,10 @@ def draw_sidebar(is_idle: bool = False) -> None:
         picker("Method", methods, method, use_method, name_of, is_idle)
         about = run_sentence(runs[method].spec) if method in runs else method_of(method).about
         notice(about, "quiet")
-        shared = FitSpec(
-            **_choose_promise(is_idle), **_choose_more(outline, is_idle, method in runs)
-        )
-    st.session_state["settings"] = Settings(dataset, method, methods, shared, runs)
+        promised = _choose_promise(is_idle)
+        is_run = method in runs
+        way = (runs[method].spec.doubtful or "") if is_run else asked_doubtful
+        doubtful = _choose_doubtful(way, promised["promise"], outline, is_idle or is_run)
+        shared = FitSpec(doubtful=doubtful, **promised, **_choose_more(outline, is_idle, is_run))
+    has_sources = bool(outline and outline.has_sources)
+    st.session_state["settings"] = Settings(dataset, method, methods, shared, runs, has_sources)
