@@ -5,7 +5,7 @@ Each test here can only withhold the veto. What it lets pass still counts as loo
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
@@ -136,7 +136,8 @@ def _on_a_clock(number: Number) -> Fraction:
 
 def _in_other_systems(working: Side, result: Side) -> Iterator[bool]:
     """Whether it holds in each system that its digits allow."""
-    for system in [*(partial(_in_base, base) for base in range(2, 17)), _on_a_clock]:
+    bases: list[Callable[[Number], Fraction]] = [partial(_in_base, n) for n in range(2, 17)]
+    for system in [*bases, _on_a_clock]:
         with contextlib.suppress(ValueError, ArithmeticError):
             yield value_with(working, system) == value_with(result, system)
 
