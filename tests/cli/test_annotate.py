@@ -100,7 +100,7 @@ def test_a_filter_runs_its_annotators_again(run, models):
         ("--with verifier --with entailment --model m", "as in `--model verifier=m`"),
         ("--model verifier=m", "needs `--with verifier`"),
         ("--with verifier --server http://127.0.0.1:9/v1", "`--server` is for `--with judge`"),
-        ("--with entailment --precision int8", "float32, bfloat16, float16"),
+        ("--with judge --server http://127.0.0.1:9/v1", "give the name on the server"),
     ],
 )
 def test_mistakes_are_named(run, flags, message):
@@ -119,7 +119,6 @@ def test_a_missing_context_is_found_before_any_model_runs(run):
     ("name", "content"),
     [
         ("table.csv", "question,answer\nWhy?,Because.\n"),
-        ("own.jsonl", json.dumps({"question": "Why?", "text": "Because.", "ticket": 7})),
         ("other.jsonl", json.dumps({"problem": "Why?", "steps": ["Because."], "label": -1})),
     ],
 )
@@ -127,6 +126,14 @@ def test_input_in_another_format_is_never_written_over(run, name, content):
     Path(name).write_text(content)
     assert "is also the input" in run(f"score {name} -o {name}", fails=True).err
     assert Path(name).read_text() == content
+
+
+def test_a_users_own_keys_outlast_scoring_in_place(run, models):
+    record = {"question": "Why?", "text": "Because.", "ticket": 7}
+    Path("own.jsonl").write_text(json.dumps(record))
+    run(f"score own.jsonl -o own.jsonl --with verifier --model {models['verifier']}")
+    assert json.loads(Path("own.jsonl").read_text()).items() > record.items()
+    assert "verifier_trust" in cs.load("own.jsonl")[0].claims[0].features
 
 
 def test_a_filter_finds_its_served_judge_by_the_environment(run, monkeypatch):

@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -83,6 +84,18 @@ def test_a_judge_labels_steps_and_is_not_asked_twice(run):
         server.close()
     assert labels(out) == [[True, False], [True, False], [None, None], [False, True]]
     assert (out[0].labelling.by, out[0].labelling.about) == ("wise (model-labelled)", "steps")
+
+
+def test_a_judge_labels_each_sentence_from_the_passages(run):
+    grounded = replace(answer("rag", "It opens at 9. It is free.", None), context=("Open from 9.",))
+    with pytest.raises(ClaimSieveError, match="add `--by judge`"):
+        run([grounded])
+    with closing(MockServer(lambda request: reply("1: true\n2: false"))) as server:
+        out, _ = run(
+            [grounded, ANSWERS[3]], "--by", "judge", "--model", "m", "--server", server.url
+        )
+    assert labels(out) == [[True, False], [None, None]]
+    assert "Open from 9." in str(server.requests)
 
 
 def test_an_imported_dataset_is_labelled_and_restored_but_for_work_under_way():

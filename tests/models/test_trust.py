@@ -1,5 +1,6 @@
 """The judge annotator, served and local."""
 
+from dataclasses import replace
 from math import log
 
 import pytest
@@ -148,6 +149,22 @@ def test_a_claim_with_no_readable_verdict_is_never_trusted(serve, second):
 def test_a_judge_that_is_never_readable_fails(serve, response):
     with pytest.raises(ClaimSieveError, match="no readable verdict on 2 of 2 claims"):
         column(serve(response))
+
+
+def test_a_yes_to_a_prompt_that_ollama_cut_is_never_trusted(serve):
+    def respond(request):
+        status, body = reply("Yes 99%")
+        read = min(len(str(request["messages"])) // 4, 4096)
+        return status, body | {"system_fingerprint": "fp_ollama", "usage": {"prompt_tokens": read}}
+
+    long = replace(ANSWER, context=("x is three. " * 2000,))
+    choice = ModelChoice("m", serve(respond).url)
+    with pytest.warns(ClaimSieveWarning) as caught:
+        whole, cut = Judge(choice).annotate([Evidence.of(ANSWER), Evidence.of(long)])
+        with pytest.raises(ClaimSieveError, match="let it hold longer prompts"):
+            Judge(choice).annotate([Evidence.of(long)])
+    assert [row["judge_trust"] for row in whole + cut] == [0.99, 0.99, 1e-6, 1e-6]
+    assert any("OLLAMA_CONTEXT_LENGTH" in str(warning.message) for warning in caught)
 
 
 @pytest.fixture(scope="module")

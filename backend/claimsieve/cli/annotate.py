@@ -7,17 +7,16 @@ from typing import Annotated
 from typer import Option
 
 from claimsieve.cli.options import Column, Data, Device, Output, Server, named_columns
-from claimsieve.cli.terminal import save_answers
-from claimsieve.data.json_files import json_values
-from claimsieve.data.native import NATIVE_KEYS
-from claimsieve.data.opening import is_packed
+from claimsieve.cli.terminal import save_answers, say
+from claimsieve.data.answers import Answer
+from claimsieve.data.rewriting import lines_with_features
 from claimsieve.datasets.library import load_dataset
 from claimsieve.errors import ClaimSieveError
 from claimsieve.features.model_runs import with_annotations
 from claimsieve.features.registry import FAMILIES, WITH_MODEL
 from claimsieve.models.choice import ModelChoice
 from claimsieve.progress import progress_bar
-from claimsieve.store.files import refuse_overwriting
+from claimsieve.store.files import refuse_overwriting, write_text
 
 _EACH = "With several annotators, repeat it as ANNOTATOR=VALUE."
 
@@ -79,8 +78,9 @@ def model_choices(
     server: str | None,
     precision: Sequence[str] | None = None,
     revision: Sequence[str] | None = None,
+    answers: Sequence[Answer] = (),
 ) -> dict[str, ModelChoice]:
-    """Read `--with` and the flags that go with it, as the model of each annotator."""
+    """Read `--with` and the flags that go with it, as each annotator's model for `answers`."""
     names = _checked_names(annotators or (), server)
     models = _for_each("--model", model, names)
     precisions = _for_each("--precision", precision, names)
@@ -90,20 +90,9 @@ def model_choices(
         address = server if WITH_MODEL[name].takes_server else None
         if address and name not in models:
             raise ClaimSieveError("With `--server`, give the name on the server with `--model`.")
-        chosen = models.get(name, WITH_MODEL[name].default_model)
+        chosen = models.get(name) or WITH_MODEL[name].default_for(answers)
         choices[name] = ModelChoice(chosen, address, precisions.get(name), revisions.get(name))
     return choices
-
-
-def _is_native(path: Path) -> bool:
-    """Whether the output would hold all that this file does."""
-    try:
-        return not is_packed(path) and all(
-            isinstance(record, dict) and record.keys() <= NATIVE_KEYS
-            for record in json_values(path)
-        )
-    except ClaimSieveError:  # A table.
-        return False
 
 
 def score(
@@ -119,10 +108,22 @@ def score(
     column: Column = None,
 ) -> None:
     """Add the features of models that read each claim to existing answers."""
-    choices = model_choices(annotators or ["rescoring"], model, server, precision, revision)
-    dataset = load_dataset(data, named_columns(column))
-    if output.is_file() and Path(data).is_file() and not _is_native(Path(data)):
+    columns = named_columns(column)
+    dataset = load_dataset(data, columns)
+    choices = model_choices(
+        annotators or ["rescoring"], model, server, precision, revision, dataset
+    )
+    is_in_place = output.is_file() and Path(data).is_file() and output.samefile(data)
+    if is_in_place:
+        refuse_overwriting(output)
+        # A file that cannot take features is refused before any model runs.
+        lines_with_features(output, dataset, columns)
+    else:
         refuse_overwriting(output, data)
     with progress_bar() as report:
         answers = with_annotations(dataset, choices, report, batch_size)
-    save_answers(answers, output, "Writing", len(answers))
+    if is_in_place:
+        write_text(output, lines_with_features(output, answers, columns))
+        say(f"Added the features to {output}.")
+    else:
+        save_answers(answers, output, "Writing", len(answers))

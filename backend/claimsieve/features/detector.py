@@ -16,7 +16,11 @@ DESCRIPTIONS = {
     "detector_trust": "The chance that the context supports it, by the detector.",
     "detector_log_odds": "The log-odds that the context supports it, by the detector.",
 }
-WEIGHTS = {"detector_log_odds": Weight(-3, scale=2)}
+# The judge's weights, which were chosen by simulation for a reader that is seldom wrong.
+WEIGHTS = {
+    "detector_trust": Weight(-2, mean=0.7, scale=0.3),
+    "detector_log_odds": Weight(-1, scale=4),
+}
 
 
 def _in_written_order(evidence: Evidence) -> list[Check]:
@@ -49,7 +53,7 @@ class Detector(ModelAnnotator):
     def classifier(self) -> "DetectorModel":
         from claimsieve.models.detector import DetectorModel
 
-        return DetectorModel(self.choice)
+        return DetectorModel(self.choice, self.status)
 
     @property
     def model(self) -> ModelId:

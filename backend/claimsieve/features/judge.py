@@ -51,7 +51,7 @@ class Verifier(ModelAnnotator):
     def classifier(self) -> "RewardModel":
         from claimsieve.models.verifier import RewardModel
 
-        return RewardModel(self.choice)
+        return RewardModel(self.choice, self.status)
 
     @property
     def model(self) -> ModelId:
@@ -65,7 +65,7 @@ _MOST_UNREAD = 0.9
 _LEAST_CHANCE = 1e-6
 
 
-def _judge_row(chance: float | None) -> Row:
+def judge_row(chance: float | None) -> Row:
     # A judge that could not read its sources, or gave no verdict, has vouched for nothing.
     trust = min(max(chance or 0, _LEAST_CHANCE), 1 - _LEAST_CHANCE)
     return {
@@ -92,8 +92,9 @@ class Judge(LanguageModelAnnotator):
         "judge_log_odds": "The log-odds that it is right, by the judge.",
         "judge_unread": "The judge gave no readable verdict, so it has no trust.",
     }
+    # A plain yes against a plain no outweighs what a claim's words say, as a rule.
     weights = {  # noqa: RUF012
-        "judge_trust": Weight(-0.5, mean=0.7, scale=0.3),
+        "judge_trust": Weight(-2, mean=0.7, scale=0.3),
         "judge_log_odds": Weight(-1, scale=4),
     }
 
@@ -106,7 +107,7 @@ class Judge(LanguageModelAnnotator):
         # Not every server gives log-probabilities, as a local model does.
         asks_confidence = bool(self.choice.server)
         prompts = [p for each in batch for p in step_prompts(_attempt(each), asks_confidence)]
-        rows = map(_judge_row, self._recent.replies(prompts, self._ask))
+        rows = map(judge_row, self._recent.replies(prompts, self._ask))
         return [[next(rows) for _ in evidence.texts] for evidence in batch]
 
     def _ask(self, prompts: Sequence[str]) -> list[float | None]:

@@ -22,10 +22,10 @@ from claimsieve.errors import ClaimSieveError
 from claimsieve.models.cached import remembered
 from claimsieve.models.checkpoint import Classifier
 from claimsieve.models.choice import ModelChoice
-from claimsieve.models.devices import batches_by_length
+from claimsieve.models.devices import by_length
 from claimsieve.models.prompts import Check, defused
 from claimsieve.models.recent import Recent
-from claimsieve.progress import pause
+from claimsieve.progress import Report, pause, silent
 from claimsieve.store.cache import Cache
 from claimsieve.text.sentences import sentence_bounds
 
@@ -99,8 +99,8 @@ class _Input(NamedTuple):
 
 
 class DetectorModel(Classifier):
-    def __init__(self, choice: ModelChoice) -> None:
-        super().__init__(choice)
+    def __init__(self, choice: ModelChoice, status: Report = silent) -> None:
+        super().__init__(choice, status)
         self._recent: Recent[Check, float] = Recent()
         # A tokenizer cannot serve two threads at once, and the weights should load only once.
         self._lock = threading.Lock()
@@ -140,12 +140,14 @@ class DetectorModel(Classifier):
             with self._lock:
                 claims.append(self._inputs(check))
         inputs = [each for pieces in claims for parts in pieces for each in parts]
-        found: dict[int, float] = {}
-        for places in batches_by_length([len(each.tokens) for each in inputs], self.device):
+
+        def read(places: list[int]) -> list[float]:
             pause()
-            with self._lock, self.running():
-                found.update(zip(places, self._read([inputs[n] for n in places]), strict=True))
-        odds = (found[place] for place in range(len(inputs)))
+            with self._lock:
+                return self._read([inputs[place] for place in places])
+
+        with self.running():
+            odds = iter(by_length(read, [len(each.tokens) for each in inputs], self.device))
         return [min(max(next(odds) for _ in parts) for parts in pieces) for pieces in claims]
 
     def _inputs(self, check: Check) -> list[list[_Input]]:

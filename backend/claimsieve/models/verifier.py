@@ -27,7 +27,7 @@ from transformers.modeling_outputs import TokenClassifierOutput
 from claimsieve.errors import ClaimSieveError, warn
 from claimsieve.models.cached import remembered
 from claimsieve.models.checkpoint import Classifier
-from claimsieve.models.devices import batches_by_length
+from claimsieve.models.devices import by_length
 from claimsieve.models.prompts import defused
 from claimsieve.progress import pause
 from claimsieve.store.cache import Cache
@@ -209,11 +209,13 @@ class RewardModel(Classifier):
         size = min(self.window, _LONGEST_WINDOW)
         encoded = (self.convention.encode(*solution) for solution in solutions)
         cut = [window for prompt, *steps in encoded for window in windows(prompt, steps, size)]
-        found: dict[int, list[float]] = {}
-        for places in batches_by_length([len(window.tokens) for window in cut], self.device):
+
+        def read(places: list[int]) -> list[list[float]]:
             pause()
-            found.update(zip(places, self._read([cut[place] for place in places]), strict=True))
-        verdicts = chain.from_iterable(found[place] for place in range(len(cut)))
+            return self._read([cut[place] for place in places])
+
+        with self.running():
+            verdicts = chain(*by_length(read, [len(window.tokens) for window in cut], self.device))
         return [list(islice(verdicts, len(steps))) for _, steps in solutions]
 
     @torch.no_grad()
@@ -225,8 +227,7 @@ class RewardModel(Classifier):
         }
         read = [(row, place) for row, window in enumerate(batch) for place in window.verdicts]
         rows, places = torch.tensor(read, device=self.device).T
-        with self.running():
-            odds = self.convention.log_odds(self.network, inputs, rows, places)
-            if not odds.isfinite().all():
-                raise FloatingPointError
+        odds = self.convention.log_odds(self.network, inputs, rows, places)
+        if not odds.isfinite().all():
+            raise FloatingPointError
         return [odds[rows == row].tolist() for row in range(len(batch))]

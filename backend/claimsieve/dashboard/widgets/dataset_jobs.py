@@ -26,8 +26,8 @@ _WAYS = {
 
 
 @st.cache_data(max_entries=16, show_spinner=False)
-def _standing(snapshot: Snapshot) -> dict[str, tuple[str, str]]:
-    """Say for each annotator why it cannot run, and what it has read. Either may be empty."""
+def _standing(snapshot: Snapshot) -> dict[str, tuple[str, str, str]]:
+    """Give each annotator's default model, why it cannot run, and what it has read, if so."""
     answers = [answer for answer in load_dataset(snapshot.data) if answer.claims]
     found = {}
     for name, kind in WITH_MODEL.items():
@@ -40,7 +40,7 @@ def _standing(snapshot: Snapshot) -> dict[str, tuple[str, str]]:
         if stamps := [stamp for stamp in current if stamp]:
             models = ", ".join(sorted({stamp.model.name for stamp in stamps if stamp.model}))
             done = f"Read by {models}: {len(stamps):,} of {len(answers):,} answers."
-        found[name] = (obstacle, done)
+        found[name] = (kind.default_for(answers), obstacle, done)
     return found
 
 
@@ -112,7 +112,7 @@ def _offer_labels(snapshot: Snapshot, is_busy: bool) -> None:
                 st.button("Undo automatic labels", on_click=_start, args=undoing, disabled=is_busy)
 
 
-def _choose_annotator(name: str, obstacle: str, done: str) -> ModelChoice | None:
+def _choose_annotator(name: str, default: str, obstacle: str, done: str) -> ModelChoice | None:
     kind = WITH_MODEL[name]
     box, about = st.columns([1, 5])
     is_chosen = box.checkbox(name.capitalize(), key=f"annotate-{name}", disabled=bool(obstacle))
@@ -122,7 +122,7 @@ def _choose_annotator(name: str, obstacle: str, done: str) -> ModelChoice | None
             notice(done, "success")
         if obstacle or not is_chosen:
             return None
-        return choose_model(kind.default_model, name, f"Model for {name}", kind.takes_server)
+        return choose_model(default, name, f"Model for {name}", kind.takes_server)
 
 
 def _offer_annotators(snapshot: Snapshot, is_busy: bool) -> None:
