@@ -140,7 +140,7 @@ def test_the_manuals_page_prints_what_it_shows(capsys):
     exec(code, {})
     printed = capsys.readouterr().out
     shown = re.findall(r"```text\n(.*?)```", page, re.DOTALL) + re.findall(r"  # (.*)", code)
-    assert len(shown) == 4 and all(text in printed for text in shown)
+    assert len(shown) == 5 and all(text in printed for text in shown)
 
 
 def test_a_lead_in_that_is_wrong_by_itself_is_not_shown_for_a_later_item(maths):
