@@ -96,18 +96,22 @@ def fit(
         True
     """
     spec = FitSpec(alpha=alpha, **settings)
+    dataset = read_records(as_answers(answers))
+    choices = _choice(dataset, with_, model, server)
     with progress_bar() as report:
-        return fit_filter(answers, spec, annotators, report, _choice(with_, model, server))
+        return fit_filter(dataset, spec, annotators, report, choices)
 
 
-def _choice(name: str | None, model: str | None, server: str | None) -> dict[str, ModelChoice]:
+def _choice(
+    answers: Dataset, name: str | None, model: str | None, server: str | None
+) -> dict[str, ModelChoice]:
     if name is None and not model and not server:
         return {}
     if name not in WITH_MODEL:
         raise ClaimSieveError(f"`with_` must name one of {', '.join(WITH_MODEL)}, not {name!r}.")
     if server and not (model and WITH_MODEL[name].takes_server):
         raise ClaimSieveError("`server` is for a judge, and needs its name there as `model`.")
-    return {name: ModelChoice(model or WITH_MODEL[name].default_model, server)}
+    return {name: ModelChoice(model or WITH_MODEL[name].default_for(answers), server)}
 
 
 @documents_settings(but=["alpha", "method"])

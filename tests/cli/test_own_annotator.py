@@ -7,7 +7,9 @@ import pytest
 MODULE = """
 import claimsieve as cs
 
-length = cs.annotator(lambda answer: [len(text) for text in answer.texts], name="length", higher="risk")
+@cs.annotator
+def length(answer):
+    return [len(text) for text in answer.texts]
 """
 
 

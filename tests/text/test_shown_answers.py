@@ -144,7 +144,7 @@ def test_the_manuals_page_prints_what_it_shows(capsys):
 
 
 def test_a_lead_in_that_is_wrong_by_itself_is_not_shown_for_a_later_item(maths):
-    text = "Thanks.\n\nShe pays 14 * 55 = 780 dollars:\n- Tickets.\n- Seats."
+    text = "Thanks.\n\nShe pays 10 * 16 = 780 dollars:\n- Tickets.\n- Seats."
     result = maths.using(alpha=0.99).filter(TICKETS, text)
     assert result.statuses == ("kept", "provable error", "ancestor", "ancestor")
     assert "780" not in result.display

@@ -57,10 +57,11 @@ def fit(
 ) -> None:
     """Calibrate a filter on labelled answers, and save it."""
     refuse_overwriting(output, data)
-    choices = model_choices(models, model, server)
+    answers = load_dataset(data, named_columns(column))
+    choices = model_choices(models, model, server, answers=answers)
     own = imported(annotators)
     with progress_bar() as report:
-        sieve = fit_filter(load_dataset(data, named_columns(column)), spec, own, report, choices)
+        sieve = fit_filter(answers, spec, own, report, choices)
     sieve.save(output)
     provenance = sieve.provenance
     count = provenance.training_answers

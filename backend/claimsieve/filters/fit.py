@@ -19,7 +19,7 @@ from claimsieve.features.registry import SOURCE, VETO
 from claimsieve.features.table import VETO_FEATURE, ClaimTable
 from claimsieve.filters.claim_filter import ClaimFilter
 from claimsieve.filters.label_checks import refuse_reversed_labels
-from claimsieve.filters.labelled import Prepared, prepared
+from claimsieve.filters.labelled import Prepared, naming_failure_of, prepared
 from claimsieve.filters.pipeline import Pipeline
 from claimsieve.filters.provenance import Provenance
 from claimsieve.filters.saved import (
@@ -184,7 +184,8 @@ def _scored_as_text(labelled: Prepared, pipeline: Pipeline, report: Report) -> S
     """
     spec, providers = pipeline.spec, pipeline.providers
     answers = [pipeline.read(answer, as_text=True) for answer in labelled.answers]
-    answers = pipeline.run_models(answers, report)
+    with naming_failure_of(pipeline.models):
+        answers = pipeline.run_models(answers, report)
     stored = [
         name
         for each in providers

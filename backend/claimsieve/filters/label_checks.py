@@ -32,24 +32,26 @@ def _auc(true: Floats, false: Floats) -> float:
 
 def refuse_reversed_labels(examples: Examples, spec: FitSpec) -> None:
     """Stop if the scorer that needs no labels clearly prefers the text that they call wrong."""
-    if spec.trust_labels:
+    # Someone who names a column, and gives no sources, may have answers of any kind.
+    if spec.trust_labels or (spec.feature and not examples.has_sources):
         return
     examples = usable(examples, spec)
     scorer = ready_scorer(Setup.of(examples, spec))
     if scorer is None:
         return
     risks = scorer.risks(examples.table)
+    owner = examples.graphs.owner
     has_evidence = ~examples.table.lacks_evidence(scorer.features)
 
     def mean_risks(claims: Bools) -> Floats:
-        """The claims of one answer are alike, so each answer counts once."""
-        claims = claims & examples.substantive
-        counts = examples.count(claims) * has_evidence
-        sums = np.bincount(examples.graphs.owner, risks * claims, len(examples))
+        """The claims that answer one question are alike, so each question counts once."""
+        claims = claims & examples.substantive & has_evidence[owner]
+        counts = np.bincount(examples.questions[owner], claims)
+        sums = np.bincount(examples.questions[owner], risks * claims)
         return np.asarray(sums[counts > 0] / counts[counts > 0])
 
     true = mean_risks(examples.true)
-    false = mean_risks(examples.bad & (examples.count(examples.false) > 0)[examples.graphs.owner])
+    false = mean_risks(examples.bad & (examples.count(examples.false) > 0)[owner])
     if not len(true) or not len(false):
         return
     auc = _auc(true, false)

@@ -1,7 +1,8 @@
 """From the user's answers to the labelled examples that a fit or an evaluation works on."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from claimsieve.conformal.calibration import one_per_question
@@ -117,20 +118,27 @@ def models_for(
     return [*chosen_annotators(answers, choices, report), *automatic]
 
 
+@contextmanager
+def naming_failure_of(models: Iterable[ModelAnnotator]) -> Iterator[None]:
+    """Say how to do without a model that the user did not ask for, should it fail."""
+    try:
+        yield
+    except ClaimSieveError as error:
+        unasked = next((model.name for model in models if model.is_automatic), None)
+        if unasked is None:
+            raise
+        message = f"These answers are read with {unasked}, but a model failed. {error.note.message}"
+        raise ClaimSieveError(message, Remedy("leave out", unasked)) from error
+
+
 def read_by(
     answers: Dataset, models: Iterable[ModelAnnotator], chosen: Collection[str], report: Report
 ) -> Dataset:
     """Run each model where its features are missing. A `chosen` one also replaces another's."""
     found: Sequence[Answer] = answers
     for model in models:
-        try:
+        with naming_failure_of([] if model.name in chosen else [model]):
             found = completed(found, model, model.descriptions, report, model.name in chosen)
-        except ClaimSieveError as error:
-            if model.name in chosen:
-                raise
-            cause = error.note.message
-            message = f"These answers are read with {model.name}, but its model failed. {cause}"
-            raise ClaimSieveError(message, Remedy("leave out", model.name)) from error
     return Dataset(tuple(found), answers.name)
 
 
