@@ -18,7 +18,7 @@ PASSAGE = "The Maple library opens at 9 on weekdays. The library closes at 17 on
 OPENS, CLOSES = "The Maple library opens at 9 on weekdays.", "The library closes at 17 on weekdays."
 INVENTED = "Zebras roam freely among visitors."
 GROUNDED = f"{OPENS} {INVENTED} {CLOSES}"
-GROUNDED_SHOWN = f"{OPENS} [left out: not reliable enough] {CLOSES}"
+GROUNDED_SHOWN = f"{OPENS} [unverified: {INVENTED}] {CLOSES}"
 
 
 def rag_log(count=60, before=""):
@@ -59,6 +59,7 @@ def sums(count=60, samples=0, origin=None, **fields):
     return answers
 
 
+@cs.annotator
 def largest_number(answer):
     """A user's own annotator."""
     return [max(map(int, re.findall(r"\d+", text))) for text in answer.texts]
@@ -70,7 +71,6 @@ def as_one_claim(answer):
 
 
 def saved(folder, answers, method="trust:number_support", alpha=0.2, **options):
-    options = {"doubtful": "omit"} | options
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         cs.fit(answers, alpha, method=method, **options).save(folder / "filter.json")

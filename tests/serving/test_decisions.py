@@ -65,7 +65,7 @@ def test_a_missing_or_newer_log_is_named(tmp_path):
 def test_a_log_of_format_1_opens():
     enforced, shadowed = read_decisions(Path(__file__).parents[1] / "samples/decisions-v1.jsonl")
     assert (enforced.shadow, shadowed.shadow) == (False, True)
-    (drop,) = enforced.result.dropped
+    drop = enforced.result.dropped[0]
     assert enforced.answer[slice(*enforced.result.spans[drop.position])] == INVENTED
     index, start, end = enforced.result.passages[0]
     assert enforced.context[index][start:end] == OPENS

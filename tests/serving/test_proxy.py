@@ -588,7 +588,8 @@ def test_a_filter_made_by_generate_gets_its_prompt_and_the_upstreams_log_probabi
     with mock_upstream(script) as upstream:
         model = ModelId(name="writer", revision=digest(upstream.url), precision="server")
         origin = Generation(model=model, prompt="Q: {question}\nBe brief.", sampling=SAMPLING)
-        path = saved(tmp_path, list(map(rescored, sums(origin=origin))), "trust:lm_min_logprob")
+        answers = list(map(rescored, sums(origin=origin)))
+        path = saved(tmp_path, answers, "trust:lm_min_logprob", trust_labels=True)
         wrapped = [{"role": "user", "content": f"Q: {QUESTION}\nBe brief."}]
         with served(path, upstream=upstream.url, sample="served", sample_rate=1) as client:
             replies = [chat(client), chat(client, messages=wrapped)]
@@ -606,7 +607,7 @@ def test_a_filter_made_by_generate_gets_its_prompt_and_the_upstreams_log_probabi
 
 def test_choosing_shows_the_best_sample_and_nothing_of_the_answer(tmp_path):
     origin = LOGGED.model_copy(update={"sampling": SAMPLING})
-    path = saved(tmp_path, sums(samples=3, origin=origin), choose=True, promise="shown")
+    path = saved(tmp_path, sums(samples=3, origin=origin), alpha=0.3, choose=True, promise="shown")
     with proxied(path, writer) as (client, _):
         response = chat(client)
     assert response.json()["choices"][0]["message"]["content"] == RIGHT

@@ -258,7 +258,7 @@ def test_the_whole_path_from_live_traffic_to_a_filter_that_is_fitted_again(tmp_p
     with proxied(path, model, log=log, **SAMPLE) as (http, _):
         shown, enforced_id = ask(http, 101)
     assert unchanged == f"{opens(100)} {INVENTED} {CLOSES}"
-    assert shown == f"{opens(101)} [left out: not reliable enough] {CLOSES}"
+    assert shown == f"{opens(101)} [unverified: {INVENTED}] {CLOSES}"
 
     sampled = {each.origin.served.request_id: each.origin.served for each in cs.load("live")}
     for request_id, shadow in [(shadowed_id, True), (enforced_id, False)]:
@@ -274,6 +274,6 @@ def test_the_whole_path_from_live_traffic_to_a_filter_that_is_fitted_again(tmp_p
     assert result.display == shown
 
     with proxied(label_and_fit(), model, log=log) as (http, _):
-        assert INVENTED not in ask(http, 102)[0]
+        assert "[unverified: Zebras" in ask(http, 102)[0]
     assert read_decisions(log)[-1].filter_id != decision.filter_id
     assert cs.ClaimFilter.load(path).provenance.calibration_answers == 32

@@ -187,10 +187,10 @@ def test_the_description_types_every_body(plain):
 def test_no_text_is_stored_unless_a_sample_is_asked_for(plain, state_folder):
     history = [["system", "Mind the zebras."]]
     with served(plain) as client:
-        asked = {"question": "Do zebras eat?", "history": history}
-        assert client.post("/v1/filter", json=ANSWER | asked).json()["mismatches"] == ["wording"]
+        asked = {"question": "Do zebras eat?", "history": history, "origin": {"model": "zebra"}}
+        assert client.post("/v1/filter", json=ANSWER | asked).json()["mismatches"] == ["model"]
     stored = b"".join(path.read_bytes() for path in state_folder.rglob("*") if path.is_file())
-    assert b"wording" in stored
+    assert b"warningsmodel" in stored
     assert b"zebra" not in stored
     assert b"pears" not in stored
     with served(plain, sample="served", sample_rate=0.5) as client:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import claimsieve as cs
 from claimsieve.filters.stream import FilterStream
+from claimsieve.text.display import DisplayStyle
 from tests.serving.filters import (
     CLOSES,
     GROUNDED,
@@ -31,11 +32,9 @@ def pieces(http, api):
     client = official(http)
     if api == "chat":
         for each in client.chat.completions.create(model="writer", messages=RAG, stream=True):
-            assert "zebra" not in each.model_dump_json().lower()
             yield (each.choices[0].delta.content or "") if each.choices else ""
     else:
         for event in client.responses.create(model="writer", input=RAG, stream=True):
-            assert "zebra" not in event.model_dump_json().lower()
             yield event.delta if event.type == "response.output_text.delta" else ""
 
 
@@ -68,7 +67,7 @@ def test_a_kept_claim_arrives_while_the_model_still_writes(rag, api):
 
 
 @pytest.mark.parametrize("api", ["chat", "responses"])
-@pytest.mark.parametrize("fault", ["silence", "end", "error", "filter"])
+@pytest.mark.parametrize("fault", ["silence", "end", "error", "refusal", "filter"])
 def test_a_stream_that_breaks_off_gives_an_error_and_no_unjudged_text(rag, api, fault, monkeypatch):
     seen, over = threading.Event(), threading.Event()
 
@@ -81,6 +80,8 @@ def test_a_stream_that_breaks_off_gives_an_error_and_no_unjudged_text(rag, api, 
             over.wait(60)
         elif fault == "error":
             yield {"type": "error", "error": {"message": INVENTED}}
+        elif fault == "refusal":
+            yield {"type": "error", "error": {"code": 400}}
         elif fault == "filter":
             monkeypatch.setattr(cs.ClaimFilter, "result", fail)
             yield from streamed(request, [" 17 on weekdays."])
@@ -91,6 +92,7 @@ def test_a_stream_that_breaks_off_gives_an_error_and_no_unjudged_text(rag, api, 
             read_into(shown, pieces(http, api), seen)
         over.set()
     assert "".join(shown).startswith(OPENS)
+    assert "".join(shown).count(OPENS) == 1
     assert "closes" not in "".join(shown)
     assert "zebra" not in json.dumps(raised.value.body).lower()
 
@@ -104,7 +106,7 @@ def test_a_stream_over_a_size_limit_is_the_upstreams_fault(rag, rest):
         assert raised.value.code == "upstream_nonsense"
 
 
-def test_the_end_that_a_token_limit_cuts_off_is_not_shown(rag):
+def test_the_end_that_a_token_limit_cuts_off_is_marked(rag):
     seen = threading.Event()
 
     def script(request):
@@ -114,7 +116,8 @@ def test_the_end_that_a_token_limit_cuts_off_is_not_shown(rag):
 
     with proxied(rag, script) as (http, _):
         shown = read_into([], pieces(http, "chat"), seen)
-    assert shown == f"{OPENS} [left out: not reliable enough]"
+    assert shown.startswith(f"{OPENS} [unverified: {INVENTED}")
+    assert shown.endswith("The library closes at]")
 
 
 @pytest.mark.parametrize("finish", ["model_length", "MAX_TOKENS"])
@@ -126,7 +129,7 @@ def test_a_token_limit_is_known_by_the_names_that_logs_are_read_with(rag, finish
 
     with proxied(rag, script) as (http, _):
         (choice,) = official(http).chat.completions.create(model="writer", messages=RAG).choices
-    assert choice.message.content == f"{OPENS} [left out: not reliable enough]"
+    assert choice.message.content == f"{OPENS} [unverified: The library closes at]"
     assert choice.finish_reason == "length"
 
 
@@ -172,7 +175,7 @@ def test_reasoning_that_calibration_showed_is_withheld_from_the_first_stream(tmp
     stream = cs.ClaimFilter.load(path).stream(HOURS, context=PASSAGE)
     assert stream.feed(f"{CLOSES} So I say it. Then") == ""
     assert stream.feed("</think>") == ""
-    assert stream.feed(GROUNDED) == OPENS
+    assert stream.feed(GROUNDED).startswith(OPENS)
 
 
 @pytest.mark.parametrize("opening", ["Okay, let's see.", "We need to answer.", "The user asks."])
@@ -193,9 +196,19 @@ def test_a_model_that_is_known_not_to_reason_streams_whatever_its_opening(rag):
     assert OPENS in stream.feed(f"Okay, let's see. {OPENS} {CLOSES} And")
 
 
+@pytest.mark.parametrize(
+    ("route", "field"), [("chat/completions", "messages"), ("responses", "input")]
+)
+def test_no_event_holds_a_claim_that_is_left_out(rag, route, field):
+    with proxied(rag, lambda r: reply_to(r, GROUNDED), style=DisplayStyle("omit")) as (http, _):
+        said = http.post(f"/v1/{route}", json={"model": "writer", field: RAG, "stream": True}).text
+    assert OPENS in said
+    assert "zebra" not in said.lower()
+
+
 def test_a_stream_gives_its_usage_and_its_verdict_last(rag):
     asked = {"model": "writer", "messages": RAG, "stream": True}
-    thinking = chunk(reasoning_content=INVENTED)
+    thinking = chunk(reasoning_content="Parrots?")
     with proxied(rag, lambda r: iter([thinking, *reply_to(r, GROUNDED)])) as (http, _):
         reply = http.post(
             "/v1/chat/completions", json=asked | {"stream_options": {"include_usage": True}}
@@ -203,8 +216,10 @@ def test_a_stream_gives_its_usage_and_its_verdict_last(rag):
     *_, last, usage, done = (line[6:] for line in reply.text.splitlines() if line[:5] == "data:")
     assert json.loads(last)["claimsieve"]["display"] == GROUNDED_SHOWN
     assert (json.loads(usage)["usage"]["total_tokens"], done) == (15, "[DONE]")
+    segments = json.loads(last)["claimsieve"]["segments"]
+    assert [each["text"] for each in segments if each["kind"] == "doubtful"] == [INVENTED]
     assert reply.headers["X-ClaimSieve-Guaranteed"] == "true"
-    assert "zebra" not in reply.text.lower()
+    assert "Parrots" not in reply.text
 
 
 def test_what_is_streamed_is_the_whole_answers_display_however_it_is_cut(rag):

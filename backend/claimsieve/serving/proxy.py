@@ -284,7 +284,9 @@ class Call:
 
     async def _send_streaming(self, asking: Asking, terms: Terms, fields: Fields) -> Outcome:
         """Ask for the answer as a stream, and filter it while it comes."""
-        if self.shown and self._live and self._live.outcome:  # It is too late to ask again.
+        if self.shown and self._live:  # It is too late to ask again.
+            if self._live.outcome is None:
+                raise ServerError("broke_off")
             return self._live.outcome
         batcher = self.batcher
         opened = terms.starts_in_reasoning
@@ -318,7 +320,8 @@ class Call:
             return await self.batcher.turns.run(step)
         except Exception:
             # An answer that is over a size limit is refused as when it comes whole.
-            await asyncio.to_thread(within_limits, live.asked, Completion("".join(live.pieces)), ())
+            so_far = Completion("".join(live.pieces), truncated=False)
+            await asyncio.to_thread(within_limits, live.asked, so_far, ())
             self.batcher.is_failing = True
             raise
 
