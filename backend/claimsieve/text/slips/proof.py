@@ -101,7 +101,8 @@ def _stands_free(working: Side, result: Number, around: Surroundings) -> bool:
     words[:1] = [word.removesuffix(",") for word in words[:1]]
     if words and (words[-1] in _JOINING or not all(map(str.isalpha, words))):
         return False
-    if not any(map(str.isalpha, _sentence_before(around))):
+    said = "".join(filter(str.isalpha, _sentence_before(around)))
+    if said.lower() in ("", "so", "then", "thus", "hence", "therefore"):
         return True
     # In prose it must be the answer's own working: on known numbers, or from one to an amount.
     known = mentioned(around.question) | mentioned(around.before)
@@ -110,9 +111,11 @@ def _stands_free(working: Side, result: Number, around: Surroundings) -> bool:
 
 
 def _is_asserted(worked: Fraction, result: Number, around: Surroundings) -> bool:
-    """It is not quoted, taken from the question, or put right afterwards."""
+    """It is not quoted, in another base, taken from the question, or put right afterwards."""
     # An equation in the question may be the one under discussion, or may define an operator.
     if "=" in around.question or float(result.value) in numbers(around.question):
+        return False
+    if "base " in f"{around.question} {around.before}".lower():
         return False
     sentence = _sentence_before(around)
     if float(worked) in numbers(sentence) + numbers(around.after):
@@ -136,7 +139,7 @@ def _on_a_clock(number: Number) -> Fraction:
 
 def _in_other_systems(working: Side, result: Side) -> Iterator[bool]:
     """Whether it holds in each system that its digits allow."""
-    bases: list[Callable[[Number], Fraction]] = [partial(_in_base, n) for n in range(2, 17)]
+    bases: list[Callable[[Number], Fraction]] = [partial(_in_base, n) for n in (2, 8, 16)]
     for system in [*bases, _on_a_clock]:
         with contextlib.suppress(ValueError, ArithmeticError):
             yield value_with(working, system) == value_with(result, system)
