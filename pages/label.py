@@ -1,5 +1,7 @@
 """Labelling answers from the keyboard."""
 
+import math
+
 import streamlit as st
 
 from claimsieve.dashboard.jobs.analyses import Planning
@@ -7,7 +9,7 @@ from claimsieve.dashboard.jobs.labelling import Suggest
 from claimsieve.dashboard.views.coverage import plan_chart
 from claimsieve.dashboard.widgets.drafts import choose_model, show_model_facts
 from claimsieve.dashboard.widgets.job_progress import awaited, was_started
-from claimsieve.dashboard.widgets.label_session import open_session, show_labeller
+from claimsieve.dashboard.widgets.label_session import await_answers, open_session, show_labeller
 from claimsieve.dashboard.widgets.sidebar import is_turned_off, link, settings
 from claimsieve.dashboard.widgets.text import chart, heading, notice
 from claimsieve.datasets.label_store import LabelStore
@@ -16,10 +18,13 @@ from claimsieve.evaluation.plans import plan_sentence
 from claimsieve.filters.trials import labels_needed
 from claimsieve.models.interface import DEFAULT_MODEL
 
+# How many calibration answers α should leave room to be wrong.
+_ERRORS_ALLOWED = 5
+
 
 def progress_sentence() -> str:
     counts = {
-        "half-labelled": sum(each.is_begun and not each.is_finished for each in sheets),
+        "half-labelled": sum(each.is_half_labelled for each in sheets),
         "blank": blank,
     }
     unfinished = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
@@ -35,6 +40,10 @@ def outlook_sentence() -> str:
         return f"{goal} needs answers to at least {more} more {noun}."
     if chosen.guarantee.whole_answers:
         return f"Whether these labels can prove {goal} depends on their errors: see Coverage."
+    # With fewer, the threshold rests on the one or two worst answers, and is a matter of luck.
+    advised = math.ceil(_ERRORS_ALLOWED / chosen.alpha)
+    if len(labelled) < advised:
+        return f"{goal} can be calibrated, but what it keeps varies a lot below {advised} labels."
     return f"{goal} has enough labels to calibrate."
 
 
@@ -59,7 +68,7 @@ def offer_plan(lacking: int) -> None:
 heading(
     "Label",
     "Answers come in random order with risks hidden, since choosing what to label would void "
-    "the guarantee. ↑ and ↓ move; every action is saved at once.",
+    "the guarantee. ↑, ↓ or a claim's number moves to it. Every action is saved at once.",
 )
 if is_turned_off("labelling"):
     st.stop()
@@ -83,10 +92,18 @@ st.progress(len(labelled) / len(sheets), f"{progress_sentence()} {outlook_senten
 with st.container():
     if chosen.guarantee.grouping and lacking:
         notice("\n".join(each.message for each in lacking[:3]), "quiet")
+    # Not the one on screen, or this would come and go with each answer's first mark.
+    if left := sum(bool(s.answer.context and s.is_half_labelled) for s in sheets if s is not sheet):
+        notice(
+            f"Other answers with unjudged sentences, as after a first error: {left:,}. Those "
+            "sentences count as false, so a filter keeps much less until you finish them."
+        )
     if len(labelled) == len(sheets):
         onward = "add more on the Data page" if more else "go on to Deploy"
-        notice(f"All answers are labelled. Browse them with N and P, or {onward}.", "success")
-show_labeller(session, sheet)
+        live = " Newly recorded answers appear here by themselves." if answer.origin.served else ""
+        notice(f"All answers are labelled. Browse them with N and P, or {onward}.{live}", "success")
+        await_answers(chosen.dataset)
+show_labeller(session, sheet, sheets)
 offer_plan(more)
 
 history, judge = st.columns(2)

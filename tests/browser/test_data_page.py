@@ -30,7 +30,9 @@ def choose(page, label, option):
 
 def test_unknown_headers_are_mapped_and_a_double_click_saves_once(visit, tmp_path):
     page = visit("data")
-    upload(page, tmp_path, fragen_csv="a;b;c\nFrage|Antwort|Notiz\nWas?|Eins. Zwei.|x;y;z\n")
+    upload(
+        page, tmp_path, fragen_csv="a;b;c\nFrage|Antwort|Notiz|Fehler\nWas?|Eins. Zwei.|x;y;z|0\n"
+    )
     expect(page.get_by_role("alert")).to_contain_text("“Which column holds what?” below")
     choose(page, "Separator", "bar")
     page.get_by_label("Header row").click()
@@ -38,14 +40,15 @@ def test_unknown_headers_are_mapped_and_a_double_click_saves_once(visit, tmp_pat
     expect(page.get_by_role("alert")).to_contain_text("fragen.csv, line 3: needs a question")
     choose(page, "Question", "Frage")
     choose(page, "Whole answer", "Antwort")
-    expect(page.get_by_text("'Antwort' as answer. Ignored 'Notiz'.")).to_be_visible()
+    choose(page, "yes = wrong", "Fehler")
+    expect(page.get_by_text("'Fehler' as wrong. Ignored 'Notiz'.")).to_be_visible()
     expect(page.locator(".st-key-preview td:nth-child(4)")).to_have_text(["Eins.", "Zwei."])
     page.get_by_role("button", name="Save dataset").dblclick(delay=60)
     settle(page)
     expect(page.get_by_text("Saved as fragen")).to_be_visible()
-    press(page, "Save dataset")
-    expect(page.get_by_text("Saved as fragen")).to_be_visible()
+    expect(page.get_by_text("fragen.csv")).to_have_count(0)
     assert cs.load("fragen")[0].text == "Eins. Zwei."
+    assert cs.load("fragen")[0].is_error_free
 
 
 def test_a_batch_is_added_and_replaces_or_is_removed_only_once_confirmed(visit, tmp_path):
@@ -60,8 +63,14 @@ def test_a_batch_is_added_and_replaces_or_is_removed_only_once_confirmed(visit, 
     press(page, "Keep it")
     assert len(cs.load("batch").labelled) == 2
     press(page, "Add to batch")
-    expect(page.get_by_text("Answers added to batch: 1.")).to_be_visible()
+    expect(page.get_by_text("Adding gives it new answers: 1.")).to_be_visible()
+    expect(page.get_by_text("unlike the dataset's own")).to_be_visible()
+    assert len(cs.load("batch")) == 3
+    press(page, "Confirm the addition")
     assert (len(cs.load("batch")), len(cs.load("batch").labelled)) == (4, 2)
+    press(page, "Undo the last addition")
+    assert len(cs.load("batch")) == 3
+    upload(page, tmp_path, batch_jsonl=json.dumps(request("a")), out_jsonl=json.dumps(result("a")))
     press(page, "Save dataset")
     press(page, "Replace it")
     assert [answer.text for answer in cs.load("batch")] == ["a!"]

@@ -4,8 +4,11 @@ import pytest
 from playwright.sync_api import expect
 
 import claimsieve as cs
-from claimsieve.data.answers import Turn
-from claimsieve.datasets.library import import_dataset, labels_at_stake
+from claimsieve.data.answers import Turn, with_origin
+from claimsieve.data.origin import Served
+from claimsieve.datasets.label_session import first_error_at
+from claimsieve.datasets.label_store import save_edit
+from claimsieve.datasets.library import extend_dataset, import_dataset, labels_at_stake
 from claimsieve.filters.trials import labels_needed
 from claimsieve.spec import FitSpec
 from tests.driving import settle
@@ -52,6 +55,9 @@ def test_a_double_click_labels_one_answer_and_undo_survives_a_reload(visit):
     expect(page.locator(".claim")).to_have_count(3)
     page.keyboard.press("z")
     expect(page.locator(".question")).to_have_text(first)
+    assert labels_at_stake("clicks") == 1
+    page.keyboard.press("z")
+    progress(page, "was undone")
     assert labels_at_stake("clicks") == 0
 
 
@@ -78,14 +84,39 @@ def test_fast_keys_half_labels_and_blank_answers(visit):
     progress(page, "No guarantee")
 
 
-def test_each_claims_passage_is_highlighted_as_it_is_labelled(visit):
+def test_false_sentences_are_picked_on_a_dataset_that_is_still_being_recorded(visit):
     passages = ["Owls hunt at night.", "Larks sing at dawn."]
-    answer = cs.Answer.from_text("Birds?", "Larks sing at dawn. Owls hunt mice.", context=passages)
-    import_dataset(cs.Dataset([answer]), "birds")
+    text = "Larks sing at dawn. Owls hunt mice. Bats sing."
+    served = Served(request_id="r", time="2026-01-01T00:00:00Z", shown="What the reader got.")
+    old, new, late = (
+        with_origin(cs.Answer.from_text(f"{word}?", text, context=passages), served=served)
+        for word in ("Old", "New", "Late")
+    )
+    extend_dataset("birds", [old, new])
+    save_edit("birds", first_error_at(old, 0), 0, "first error")
     page = visit("label?dataset=birds")
-    expect(page.locator(".passage.selected")).to_have_text(passages[1])
-    page.keyboard.press("t")
+    expect(page.locator(".label")).to_have_text([FALSE, OPEN, OPEN])
     expect(page.locator(".passage.selected")).to_have_text(passages[0])
+    expect(page.get_by_text("What the reader got.")).to_have_count(0)
+
+    page.get_by_label("Answer number").fill(str(3 - int(page.locator(".number").input_value())))
+    page.keyboard.press("Enter")
+    progress(page, "Other answers with unjudged sentences, as after a first error: 1.")
+    expect(page.locator(".passage.selected")).to_have_text(passages[1])
+    page.get_by_text("Finish half-labelled answers").click()
+    page.get_by_role("button", name="Old?").click()
+    expect(page.locator(".question")).to_have_text("Old?")
+    page.keyboard.press("a")
+    expect(page.locator(".question")).to_have_text("New?")
+    page.get_by_role("button", name="Mark false").nth(1).click()
+    page.keyboard.type("3fa")
+    progress(page, "All answers are labelled")
+    labels = [[claim.label for claim in answer.claims] for answer in cs.load("birds")]
+    assert labels == [[False, True, True], [True, False, False]]
+
+    extend_dataset("birds", [late])
+    expect(page.locator(".question")).to_have_text("Late?")
+    progress(page, "2 of 3 answers labelled")
 
 
 def test_editing_by_keyboard_and_two_tabs(visit):
@@ -119,7 +150,7 @@ def test_editing_by_keyboard_and_two_tabs(visit):
         ["First", "part of typed.", re.compile("Second"), re.compile("Third")]
     )
     page.keyboard.type("zzzz")
-    expect(page.locator(".label")).to_have_text([TRUE, FALSE, "? unknown"])
+    expect(page.locator(".label")).to_have_text([TRUE, FALSE, OPEN])
     assert [claim.parents for claim in cs.load("typed")[0].claims] == [(), (), ()]
 
 

@@ -13,7 +13,6 @@ from claimsieve.datasets.label_session import LabelSession
 from claimsieve.datasets.label_store import LabelStore
 from claimsieve.datasets.library import (
     DatasetVersion,
-    add_answers,
     extend_dataset,
     import_dataset,
     labels_at_stake,
@@ -22,7 +21,7 @@ from claimsieve.datasets.library import (
 
 KINDS = {
     "a": "all true", "e": "first error", "t": "true", "f": "false", "u": "unknown", "m": "merge",
-    "z": "undo", "n": "next", "p": "previous",
+    "z": "undo", "n": "next", "p": "previous", "r": "rest true",
 }  # fmt: skip
 NUMBERS = itertools.count()
 
@@ -156,26 +155,50 @@ def test_answers_that_are_added_move_no_label_and_not_the_answer_on_screen(sessi
         extend_dataset("champ", [])
 
 
-def test_a_second_file_adds_only_what_is_new_whatever_its_ids(session):
-    press(session, "m")
-    press(session, "a")
-    first = cs.load("mine")[0]
-    renamed = replace(answers()[0], id="again")
-    assert add_answers("mine", [renamed, *answers("New")[:2], *answers()]) == 2
-    assert add_answers("mine", answers("New")[:3]) == 1
-    assert [answer.id for answer in cs.load("mine")] == ["0", "1", "2", "3", "0-2", "1-2", "2-2"]
-    assert cs.load("mine").labelled.answers == (first,)
-
-
-def test_undo_walks_back_over_reloads(session):
-    for keys in ("a", "e", "t"):
+def test_a_new_tab_shows_the_last_changed_answer_before_it_undoes_anything(session):
+    for keys in ("a", "e", "t", "n"):
         press(session, keys)
     update_dataset(DatasetVersion.of("mine"), cs.load("mine"))
     for place in (2, 1, 0):
-        press(reloaded := LabelSession("mine", answers()), "z")
-        assert (reloaded.place, labels_at_stake("mine")) == (place, place)
+        press(reloaded := LabelSession("mine", answers(), place=3), "zz")
+        assert (reloaded.place, labels_at_stake("mine")) == (place, place + 1)
+        press(reloaded, "z")
+        assert labels_at_stake("mine") == place
     press(reloaded, "z")
     assert reloaded.problem == "There is nothing to undo."
+
+
+def sourced():
+    return [replace(answer, context=("A passage.",)) for answer in answers()]
+
+
+@pytest.mark.parametrize(
+    ("keys", "labels"),
+    [("r", [True, True, True]), ("fr", [False, True, True]), ("ufr", [None, False, True])],
+)
+def test_beside_sources_one_key_confirms_the_rest_and_moves_on(keys, labels):
+    import_dataset(cs.Dataset(sourced()), "mine")
+    press(session := LabelSession("mine", sourced()), keys)
+    assert (finished(), session.place) == ({"0": labels}, 1)
+
+
+def test_answers_with_sources_that_stop_at_their_first_error_are_offered_for_finishing():
+    import_dataset(cs.Dataset(sourced()), "mine")
+    LabelStore("mine").save("2", 0, "first error", to_line(edits.first_error_at(sourced()[2], 0)))
+    assert [claim.label for claim in cs.load("mine").labelled[0].claims] == [False, None, None]
+    session = LabelSession("mine", sourced())
+    assert (session.place, session.current().to_judge, finished()) == (2, [1, 2], {})
+    press(session, "r")
+    assert finished() == {"2": [False, True, True]}
+
+
+def test_a_labeller_who_has_finished_gets_the_next_recorded_answer_and_can_still_undo(session):
+    for _ in range(4):
+        press(session, "a")
+    grown = session.continued([replace(answers("New")[0], id="new"), *answers()])
+    assert grown.current().answer.id == "new"
+    press(grown, "z")
+    assert (grown.current().answer.id, list(finished())) == ("3", ["0", "1", "2"])
 
 
 def test_undo_takes_back_ones_own_edit_and_never_what_another_made_of_it(session):

@@ -314,6 +314,9 @@ class _Table:
         contexts = map(read_list, dict.fromkeys(row["context"] for row in rows))
         values["context"] = [p for c in contexts for p in (c if isinstance(c, list) else [c])]
         record = details(values | {"id": first["id"]}, filter(None, map(first.cell, self.samples)))
+        for key in ("labelled_by", "labels_about"):
+            if said := dict.fromkeys(filter(None, (row.cell(key) for row in rows))):
+                record[key] = ", ".join(said)
         steps = _by_step(rows, self.first_step)
         position = {step: place for place, step in enumerate(steps)}
         claims = [self.claim(same, position) for same in steps.values()]
@@ -357,7 +360,7 @@ def _answers_of_claims(table: list[Entry], columns: dict[str, str], roles: Roles
     samples = [name for name in free if SAMPLE_NAME.fullmatch(folded(name))]
     taken = {*counters, *samples, *columns.values()}
     features = _features(table, [name for name in free if name not in taken], roles)
-    roles.note(columns)
+    roles.note(columns | {name: name for name in free if name == "labels_about"})
     roles.used |= dict.fromkeys(samples, "samples") | dict.fromkeys(features, "features")
     parents = [row["parents"] for row in rows]
     yes_is_wrong = roles.yes_is_wrong(columns.get("label", ""))

@@ -40,17 +40,24 @@ def _answer(line: bytes, number: int) -> Answer:
     return from_record(record, f"answer-{number}")
 
 
-def read_answers(path: Path) -> tuple[Answer, ...]:
-    """Read the whole lines. An id that recurs is numbered, as appending does not look at ids."""
+def read_answers(path: Path, known: dict[bytes, Answer] | None = None) -> tuple[Answer, ...]:
+    """Read the whole lines. An id that recurs is numbered, as appending does not look at ids.
+
+    With `known`, which is filled here, a growing file's earlier lines are not parsed again.
+    """
     answers: dict[str, Answer] = {}
     with open_bytes(path, MAX_FILE_BYTES) as file:
         for number, line in enumerate(file, 1):
             if _is_cut_off(line):
                 break
-            if not line.isspace():
-                with located(path, f"line {number}"):
-                    answer = with_free_id(_answer(line, number), answers)
-                answers[answer.id] = answer
+            if line.isspace():
+                continue
+            with located(path, f"line {number}"):
+                answer = (known or {}).get(line) or _answer(line, number)
+            if known is not None:
+                known[line] = answer
+            answer = with_free_id(answer, answers)
+            answers[answer.id] = answer
     if not answers:
         raise ClaimSieveError(f"{path}: it holds no answers.")
     return tuple(answers.values())

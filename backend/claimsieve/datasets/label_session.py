@@ -1,7 +1,7 @@
 """What a person can do to an answer on the Label page, and their way through a dataset."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,7 +16,6 @@ from claimsieve.data.answers import (
 )
 from claimsieve.data.labels import first_error_labels
 from claimsieve.datasets.label_store import (
-    FEATURES,
     ORIGINAL,
     SUGGESTION,
     Edit,
@@ -44,6 +43,15 @@ def labelling_order(answers: Sequence[Answer]) -> list[Answer]:
 
 def first_error_at(answer: Answer, position: int | None) -> Answer:
     labels = first_error_labels(len(answer.claims), position)
+    return with_labelling(with_labels(answer, labels, BY_PEOPLE), about="steps")
+
+
+def rest_confirmed(answer: Answer, unknown: Collection[str]) -> Answer:
+    """Label true each claim that is neither false nor judged to be unknown."""
+    labels = [
+        True if claim.label is None and claim.text not in unknown else claim.label
+        for claim in answer.claims
+    ]
     return with_labelling(with_labels(answer, labels, BY_PEOPLE), about="steps")
 
 
@@ -132,6 +140,7 @@ def merged_with_next(answer: Answer, position: int) -> Answer:
 class Sheet:
     """An answer as its labeller sees it. Ids recur between datasets, but a `token` does not."""
 
+    original: Answer
     answer: Answer
     token: str
     revision: int
@@ -146,12 +155,19 @@ class Sheet:
     def is_finished(self) -> bool:
         return self.answer.has_finished_labels
 
+    @property
+    def is_half_labelled(self) -> bool:
+        return self.is_begun and not self.is_finished
 
-def _changed(answer: Answer, action: Action) -> Answer:
+
+def _changed(sheet: Sheet, action: Action) -> Answer:
+    answer = sheet.answer
     position = min(action["position"], len(answer.claims) - 1)
     match action["kind"]:
         case "all true":
             return first_error_at(answer, None)
+        case "rest true":
+            return rest_confirmed(answer, sheet.unknown)
         case "first error":
             return first_error_at(answer, position)
         case "edges":
@@ -175,22 +191,26 @@ class LabelSession:
     problem: str | None = None
     remark: str | None = None
     met_conflict: bool = False
-    # The places of this labeller's own edits, newest last, and the revision each was left at.
-    _done: list[int] = field(default_factory=list)
-    _left_at: dict[int, int] = field(default_factory=dict)
-    _sheets: dict[int, Sheet] = field(default_factory=dict)
+    # Whether the answer on screen is there only because no other was left to label.
+    _is_waiting: bool = False
+    # The ids of the answers that this labeller edited, newest last, and each one's last revision.
+    _done: list[str] = field(default_factory=list)
+    _left_at: dict[str, int] = field(default_factory=dict)
+    _sheets: dict[str, Sheet] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.store = LabelStore(self.dataset)
         self._places = {answer.id: place for place, answer in enumerate(self.originals)}
         if self.place < 0:
+            begun = (place for place, sheet in enumerate(self.sheets()) if sheet.is_half_labelled)
+            self.place = next(begun, -1)
+        if self.place < 0 or self._is_waiting:
             self._advance()
 
     def continued(self, originals: Sequence[Answer]) -> "LabelSession":
-        """Go on in a dataset that has grown. The answer on screen stays, if it is there."""
+        """Go on in a dataset that has grown. An answer that is being read stays on screen."""
         ids, shown = [answer.id for answer in originals], self.originals[self.place].id
-        place = ids.index(shown) if shown in ids else -1
-        return LabelSession(self.dataset, originals, place, self.handled, self.problem)
+        return replace(self, originals=originals, place=ids.index(shown) if shown in ids else -1)
 
     def sheets(self) -> list[Sheet]:
         latest = self.store.latest()
@@ -205,7 +225,7 @@ class LabelSession:
         if batch["number"] == self.handled:
             return
         self.handled, self.problem, self.remark = batch["number"], None, None
-        self.met_conflict = False
+        self.met_conflict = self._is_waiting = False
         # The browser knows best: after a restart, this session may have begun elsewhere.
         self.place = self._places.get(batch["id"], self.place)
         seen = {self.place: batch["revision"]}
@@ -218,57 +238,68 @@ class LabelSession:
 
     def _sheet(self, place: int, edit: Edit | None) -> Sheet:
         revision, original = edit.revision if edit else ORIGINAL, self.originals[place]
-        if place not in self._sheets or self._sheets[place].revision != revision:
+        sheet = self._sheets.get(original.id)
+        if sheet is None or sheet.revision != revision or sheet.original is not original:
             answer, unknown = edited(original, edit), frozenset(judged_unknown(original, edit))
             token = digest(self.dataset, original.id, original.content_key)
-            self._sheets[place] = Sheet(
-                answer, token, revision, unknown, still_to_judge(answer, unknown)
+            sheet = Sheet(
+                original, answer, token, revision, unknown, still_to_judge(answer, unknown)
             )
-        return self._sheets[place]
+            self._sheets[original.id] = sheet
+        return sheet
 
     def _advance(self) -> None:
         """Move to the next unfinished answer, if there is one."""
         sheets = self.sheets()
         places = ((self.place + step) % len(sheets) for step in range(1, len(sheets) + 1))
         self.place = next((p for p in places if not sheets[p].is_finished), max(self.place, 0))
+        self._is_waiting = sheets[self.place].is_finished
 
     def _apply(self, action: Action, seen: dict[int, int]) -> None:
         kind, sheet = action["kind"], self.current()
         if kind in ("next", "previous"):
             self.place = (self.place + (1 if kind == "next" else -1)) % len(self.originals)
+        elif kind == "go":
+            self.place = self._places.get(action.get("id", ""), action.get("place", self.place))
+            self.place = min(max(self.place, 0), len(self.originals) - 1)
         elif kind == "undo":
-            self._undo(seen)
+            self._undo(action["token"], seen)
         elif action["token"] != sheet.token or self.place not in seen:
             raise ClaimSieveError(_UNREAD)
         else:
             unknown = set(sheet.unknown)
             if kind == "unknown":
                 unknown |= {claim.text for claim in sheet.answer.claims[action["position"] :][:1]}
-            answer = _changed(sheet.answer, action)
+            answer = _changed(sheet, action)
             revision = save_edit(self.dataset, answer, seen[self.place], kind, unknown)
-            seen[self.place] = self._left_at[self.place] = revision
-            self._done.append(self.place)
-            if kind in ("all true", "first error"):
+            seen[self.place] = self._left_at[answer.id] = revision
+            self._done.append(answer.id)
+            if kind in ("all true", "rest true", "first error"):
                 self._advance()
 
-    def _steps(self) -> list[Edit]:
-        history = self.store.history(self.originals[self.place].id)
-        return [edit for edit in history if edit.action != FEATURES]
+    def _undo(self, shown: str, seen: dict[int, int]) -> None:
+        """Undo a suggestion on screen, else this labeller's last edit, else the dataset's last.
 
-    def _undo(self, seen: dict[int, int]) -> None:
-        """Undo a suggestion on screen, else this labeller's last edit, else the dataset's last."""
-        if [edit.action for edit in self._steps()[-1:]] == [SUGGESTION]:
+        The dataset's last may be anyone's, so it is undone only if its token is the one `shown`.
+        """
+        steps = self.store.steps(self.originals[self.place].id)
+        if steps and steps[-1].action == SUGGESTION:
             pass
-        elif self._done:
-            self.place = self._done.pop()
-            if [edit.revision for edit in self._steps()[-1:]] != [self._left_at[self.place]]:
-                raise EditConflict
-        elif (id_ := self.store.last_standing()) in self._places:
+        elif self._done and (id_ := self._done.pop()) in self._places:
             self.place = self._places[id_]
+            if [edit.revision for edit in self.store.steps(id_)[-1:]] != [self._left_at[id_]]:
+                raise EditConflict
+        elif (last := next(iter(self.store.standing()), None)) in self._places:
+            self.place = self._places[last]
+            if self.current().token != shown:
+                self.remark = (
+                    "This answer was the last to be changed. Undo again to take that back."
+                )
+                return
         else:
             raise ClaimSieveError("There is nothing to undo.")
-        revision = self.store.undo(self.originals[self.place].id, self.current().revision)
-        self._left_at[self.place] = revision
+        sheet = self.current()
+        self._left_at[sheet.answer.id] = revision = self.store.undo(sheet.answer.id, sheet.revision)
         if self.place in seen:
             seen[self.place] = revision
         self.remark = "The last change to this answer was undone."

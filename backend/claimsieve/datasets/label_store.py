@@ -98,14 +98,23 @@ class LabelStore:
         with suppress(EditConflict), self._editing(edit.answer_id, edit.revision) as database:
             _append(database, edit.answer_id, FEATURES, answer, edit.undo_to)
 
-    def last_standing(self) -> str | None:
-        """Find the id of the answer with the newest edit that has not been undone."""
-        undone = Counter[str]()
+    def standing(self) -> dict[str, Edit]:
+        """Give each answer's newest edit that has not been undone, the newest of all first."""
+        undone, found = Counter[str](), dict[str, Edit]()
         for edit in reversed(self._select("action != ?", FEATURES)):
             undone[edit.answer_id] += 1 if edit.action == UNDO else -1
             if undone[edit.answer_id] < 0:
-                return edit.answer_id
-        return None
+                found.setdefault(edit.answer_id, edit)
+        return found
+
+    def steps(self, answer_id: str) -> list[Edit]:
+        """The answer's history, without the edits that only added features."""
+        return [edit for edit in self.history(answer_id) if edit.action != FEATURES]
+
+    def forget(self, answer_ids: Collection[str]) -> None:
+        """Delete the history of answers that leave, which a later one with their id would meet."""
+        with transaction(self.path, _MIGRATIONS, write=True) as database:
+            database.executemany("DELETE FROM edits WHERE answer_id = ?", zip(answer_ids))
 
     def delete(self) -> None:
         for path in (self.path, self.path.with_suffix(".sqlite-journal")):
@@ -199,7 +208,7 @@ def has_verdict(answer: Answer) -> bool:
 
 
 def _without_verdict(answer: Answer) -> list[int]:
-    """List the claims with no label. Those after the first error need none."""
+    """List the claims with no label, up to the first error."""
     sound = takewhile(lambda claim: claim.label is not False, answer.claims)
     return [position for position, claim in enumerate(sound) if claim.label is None]
 
@@ -213,7 +222,12 @@ def judged_unknown(original: Answer, edit: Edit | None) -> set[str]:
 
 
 def still_to_judge(answer: Answer, unknown: Collection[str]) -> list[int]:
-    """List the claims that count as false only because nobody has come to them yet."""
+    """List the claims that count as false only because nobody has come to them yet.
+
+    Steps after an error rest on it, and need no label. Sentences from sources each stand alone.
+    """
     if answer.labelling.about != "steps" and any(c.label is False for c in answer.claims):
         return []
-    return [p for p in _without_verdict(answer) if answer.claims[p].text not in unknown]
+    blank = [position for position, claim in enumerate(answer.claims) if claim.label is None]
+    unjudged = blank if answer.context else _without_verdict(answer)
+    return [position for position in unjudged if answer.claims[position].text not in unknown]

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from claimsieve.data.answers import Answer, Dataset, folded_text, with_features, with_origin
+from claimsieve.data.answers import Answer, Dataset, with_features, with_origin
 from claimsieve.data.native import to_line
 from claimsieve.data.reading import read_dataset, warn_of_missed_passages
 from claimsieve.data.roles import Columns, Roles
-from claimsieve.datasets.answer_file import append_answers, read_answers, with_free_id
+from claimsieve.datasets.answer_file import append_answers, read_answers
 from claimsieve.datasets.catalogue import CATALOGUE, Entry, load_catalogued
 from claimsieve.datasets.label_store import (
     ORIGINAL,
@@ -39,6 +39,11 @@ def imported_path(name: str) -> Path:
 
 def _version_path(name: str) -> Path:
     return owned("datasets") / f"{name}.version"
+
+
+def addition_path(name: str) -> Path:
+    """Where the dataset's last addition is noted, so that it can be undone."""
+    return owned("datasets") / f"{name}.addition"
 
 
 def _owner(name: str) -> str:
@@ -129,11 +134,8 @@ def _check_name(name: str, may_exist: bool) -> None:
         raise ClaimSieveError(f"The name {name!r} is taken. Choose another.")
 
 
-def _texts(name: str) -> set[str]:
-    try:
-        answers = load_dataset(name) if name in imported_names() else Dataset(())
-    except ClaimSieveError:  # A damaged dataset's results are still found by their owner.
-        return set()
+def texts_of(answers: Iterable[Answer]) -> set[str]:
+    """All the texts by which these answers may be found in the cache."""
     texts: set[str] = set()
     for answer in answers:
         texts |= {answer.question, answer.text or "", *answer.samples, *answer.context}
@@ -146,7 +148,12 @@ def _end_version(name: str) -> None:
     owner = _owner(name)
     write_text(_version_path(name), uuid.uuid4().hex)
     end_jobs_of(owner)
-    purge(owner, _texts(name))
+    try:
+        texts = texts_of(answer for answer, _ in current_answers(name))
+    except ClaimSieveError:  # A damaged dataset's results are still found by their owner.
+        texts = set()
+    purge(owner, texts)
+    addition_path(name).unlink(missing_ok=True)
     LabelStore(name).delete()
 
 
@@ -162,6 +169,11 @@ def import_dataset(dataset: Dataset, name: str, replace: bool = False) -> None:
                 _end_version(name)
 
 
+def rewrite_answers(name: str, answers: Iterable[Answer]) -> None:
+    """Write the file of a dataset that is `held` anew. Its labels stay."""
+    write_text(imported_path(name), "".join(map(to_line, answers)))
+
+
 def extend_dataset(name: str, answers: Sequence[Answer]) -> None:
     """Append answers, making the dataset if need be. With none, only check the name.
 
@@ -171,30 +183,6 @@ def extend_dataset(name: str, answers: Sequence[Answer]) -> None:
     if answers:
         with _changing():
             append_answers(imported_path(name), answers)
-
-
-def add_answers(name: str, answers: Iterable[Answer]) -> int:
-    """Add the answers that an imported dataset lacks, and count them. Its labels all stay.
-
-    An answer whose id is taken by another gets a new one, as two files may each count from 1.
-    """
-
-    def content(answer: Answer) -> tuple[str, str]:
-        return answer.question_key, folded_text(answer.layout()[0])
-
-    with _changing():
-        _check_stored(name)
-        stored = stored_answers(name)
-        known = set(map(content, stored))
-        ids = {answer.id for answer in stored}
-        added = []
-        for answer in answers:
-            if content(answer) not in known:
-                added.append(with_free_id(answer, ids))
-                ids.add(added[-1].id)
-        if added:
-            append_answers(imported_path(name), added)
-    return len(added)
 
 
 def labels_at_stake(name: str) -> int:
@@ -258,8 +246,7 @@ def update_dataset(version: DatasetVersion, answers: Iterable[Answer]) -> None:
     annotated, store = {answer.id: answer for answer in answers}, LabelStore(name)
     with version.held():
         originals, edits = stored_answers(name), store.latest()
-        lines = (to_line(_with_features_of(each, annotated.get(each.id))) for each in originals)
-        write_text(imported_path(name), "".join(lines))
+        rewrite_answers(name, (_with_features_of(a, annotated.get(a.id)) for a in originals))
         for original in originals:
             edit = edits.get(original.id)
             if edit and not has_same_claims(original, current := edited(original, edit)):

@@ -1,17 +1,20 @@
 """Saving, extending, replacing and removing the user's datasets."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
 
 from claimsieve.dashboard.widgets.sidebar import DEFAULT_DATASET, open_dataset, settings
 from claimsieve.dashboard.widgets.text import download, notice
+from claimsieve.dashboard.widgets.uploading import empty_upload_box
 from claimsieve.data.answers import Dataset
 from claimsieve.data.native import to_line
+from claimsieve.data.writing import claims_as_csv
+from claimsieve.datasets.additions import Addition, add_answers, plan_addition, undo_addition
 from claimsieve.datasets.library import (
-    add_answers,
+    addition_path,
     catalogue_entry,
     import_dataset,
     imported_names,
@@ -29,6 +32,7 @@ _OUTCOME = "keeping-outcome"
 # The session's keys for the name of a dataset that waits for a confirmation.
 _TO_REPLACE = "to-replace"
 _TO_REMOVE = "to-remove"
+_TO_EXTEND = "to-extend"
 
 
 def _lines(dataset: Dataset) -> str:
@@ -39,6 +43,7 @@ def _store(dataset: Dataset, name: str, replace: bool = False) -> str:
     if not _is_saved(dataset, name):
         import_dataset(dataset, name, replace)
     open_dataset(name)
+    empty_upload_box()
     return f"Saved as {name}. Label it next or, if it has labels, deploy a filter."
 
 
@@ -47,12 +52,49 @@ def _is_saved(dataset: Dataset, name: str) -> bool:
     return name in imported_names() and imported_path(name).read_bytes() == _lines(dataset).encode()
 
 
-def _add(dataset: Dataset, name: str) -> str:
-    added = add_answers(name, dataset)
+def _changes(plan: Addition, overwrite: bool) -> str:
+    counts = {
+        "new answers": len(plan.new),
+        "answers that gain labels": len(plan.labelled),
+        "answers that gain a reference": len(plan.references),
+        "answers whose labels are replaced": len(plan.differing) * overwrite,
+        "references replaced": len(plan.other_references) * overwrite,
+    }
+    return "; ".join(f"{what}: {count:,}" for what, count in counts.items() if count)
+
+
+def _add(dataset: Dataset, overwrite: bool, name: str) -> str:
+    changes = _changes(add_answers(name, dataset, overwrite), overwrite)
     if name != settings().dataset:
         open_dataset(name)
-    known = f" It already had {len(dataset) - added:,}." if added < len(dataset) else ""
-    return f"Answers added to {name}: {added:,}.{known} Its labels are all kept."
+    empty_upload_box()
+    return f"Added to {name} ({changes})." if changes else f"{name} is as it was."
+
+
+def _undo(name: str) -> str:
+    stay = undo_addition(name)
+    kept = f" Added answers that stay, as they were labelled since: {stay:,}." if stay else ""
+    return f"The last addition to {name} was undone.{kept}"
+
+
+def _preview_addition(dataset: Dataset, name: str) -> None:
+    plan = plan_addition(load_dataset(name), dataset)
+    changes = _changes(plan, overwrite=False)
+    effect = f"Adding gives it {changes}. It can be undone." if changes else "It lacks nothing."
+    notice(f"“{name}” has {plan.known:,} of these {len(dataset):,} answers. {effect}")
+    if plan.cautions:
+        advice = "A filter fitted on the mix may keep far less. A dataset of their own is safer."
+        notice(" ".join([*plan.cautions, advice]), "warning")
+    overwrite = False
+    if differing := list(dict.fromkeys([*plan.differing, *plan.other_references])):
+        some = ", ".join(differing[:5]) + (", …" if differing[5:] else "")
+        notice(f"The file has other labels or another reference for {len(differing):,}: {some}")
+        overwrite = st.checkbox("Replace the stored ones with the file's")
+    with st.container(horizontal=True):
+        adding = (partial(_add, dataset, overwrite), name)
+        is_idle = not (changes or overwrite)
+        st.button("Confirm the addition", on_click=_apply, args=adding, disabled=is_idle)
+        st.button("Cancel", on_click=forget_outcome)
 
 
 def _remove(name: str) -> str:
@@ -64,7 +106,7 @@ def _remove(name: str) -> str:
 
 def forget_outcome() -> None:
     """Take back what was said or asked about the last change."""
-    for key in (_OUTCOME, _TO_REPLACE, _TO_REMOVE):
+    for key in (_OUTCOME, _TO_REPLACE, _TO_REMOVE, _TO_EXTEND):
         st.session_state.pop(key, None)
 
 
@@ -76,25 +118,30 @@ def _apply(change: Change, name: str) -> None:
         st.session_state[_OUTCOME] = (error.note, "error")
 
 
+def _ask(what: str, name: str) -> None:
+    forget_outcome()
+    st.session_state[what] = name
+
+
 def _save(dataset: Dataset, name_key: str) -> None:
     name = st.session_state[name_key].strip()
     if name in imported_names() and not _is_saved(dataset, name):
-        forget_outcome()
-        st.session_state[_TO_REPLACE] = name
+        _ask(_TO_REPLACE, name)
     else:
         _apply(partial(_store, dataset), name)
 
 
-def _confirm(name: str, verb: str, changes: Mapping[str, Change]) -> None:
-    """Ask before a dataset is lost. `changes` holds the buttons that go on."""
+def _confirm(name: str, verb: str, change: Change) -> None:
+    """Ask before a dataset is lost."""
     count = labels_at_stake(name)
     noun = "answer" if count == 1 else "answers"
     lost = f"The labels of {count:,} {noun} go with it" if count else "It has no labels"
     notice(f"{verb} the saved dataset “{name}”? {lost}. This cannot be undone.", "warning")
     with st.container(horizontal=True):
         st.button("Keep it", on_click=forget_outcome)
-        for label, change in changes.items():
-            st.button(label, on_click=_apply, args=(change, name))
+        st.button(f"{verb} it", on_click=_apply, args=(change, name))
+        if verb == "Replace":
+            st.button("Add to it instead", on_click=_ask, args=(_TO_EXTEND, name))
 
 
 def offer_saving(dataset: Dataset) -> None:
@@ -102,7 +149,6 @@ def offer_saving(dataset: Dataset) -> None:
     if catalogue_entry(suggested):
         suggested = f"my-{suggested}"
     key = f"name-{suggested}"
-    adding = partial(_add, dataset)
     current = settings().dataset
     with (
         st.form("saving", border=False),
@@ -111,11 +157,11 @@ def offer_saving(dataset: Dataset) -> None:
         st.text_input("Name", suggested, key=key, width=320)
         st.form_submit_button("Save dataset", type="primary", on_click=_save, args=(dataset, key))
         if current in imported_names():
-            st.form_submit_button(f"Add to `{current}`", on_click=_apply, args=(adding, current))
-    if st.session_state.get(_TO_REPLACE) in imported_names():
-        replacing = partial(_store, dataset, replace=True)
-        changes = {"Replace it": replacing, "Add to it instead": adding}
-        _confirm(st.session_state[_TO_REPLACE], "Replace", changes)
+            st.form_submit_button(f"Add to `{current}`…", on_click=_ask, args=(_TO_EXTEND, current))
+    if (name := st.session_state.get(_TO_REPLACE, "")) in imported_names():
+        _confirm(name, "Replace", partial(_store, dataset, replace=True))
+    if (name := st.session_state.get(_TO_EXTEND, "")) in imported_names():
+        _preview_addition(dataset, name)
 
 
 def show_outcome() -> None:
@@ -124,15 +170,13 @@ def show_outcome() -> None:
             notice(*st.session_state[_OUTCOME])
 
 
-def _ask_to_remove(name: str) -> None:
-    forget_outcome()
-    st.session_state[_TO_REMOVE] = name
-
-
 def offer_download_and_removal(name: str) -> None:
     with st.container(horizontal=True):
         label = "Download the current dataset with its labels"
         download(label, lambda: _lines(load_dataset(name)), f"{name}.jsonl")
-        st.button("Remove…", icon=":material/delete:", on_click=_ask_to_remove, args=[name])
+        download("Labels as CSV", lambda: claims_as_csv(load_dataset(name)), f"{name}.csv")
+        if addition_path(name).exists():
+            st.button("Undo the last addition", on_click=_apply, args=(_undo, name))
+        st.button("Remove…", icon=":material/delete:", on_click=_ask, args=(_TO_REMOVE, name))
     if st.session_state.get(_TO_REMOVE) == name:
-        _confirm(name, "Remove", {"Remove it": _remove})
+        _confirm(name, "Remove", _remove)

@@ -1,5 +1,6 @@
 """The labeller in the browser, and the session that it talks to."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import streamlit as st
@@ -9,21 +10,40 @@ from claimsieve.dashboard.views.typeset import typeset
 from claimsieve.dashboard.widgets.components import component
 from claimsieve.data.answers import Answer
 from claimsieve.data.labels import MODEL_LABELLED
+from claimsieve.datasets.answer_file import read_answers
 from claimsieve.datasets.label_session import LabelSession, Sheet, labelling_order
-from claimsieve.datasets.library import imported_path, stored_answers
+from claimsieve.datasets.library import DatasetVersion, imported_path
 from claimsieve.errors import ClaimSieveError
 
 _LABELLER = component("labeller", "sources.js")
+_LOOK_EVERY_SECONDS = 3
+_MOST_LISTED = 100
+_PICKING = "Mark each false sentence, then press A to confirm the rest as true."
 
 
-def _version(dataset: str) -> tuple[int, int]:
+def _version(dataset: str) -> tuple[int, int, int]:
     file = imported_path(dataset).stat()
-    return file.st_ino, file.st_mtime_ns
+    return file.st_ino, file.st_mtime_ns, file.st_size
+
+
+@st.cache_resource(max_entries=2)
+def _parsed_lines(owner: str) -> dict[bytes, Answer]:
+    """Each line that was read of one version of a dataset, for all tabs."""
+    return {}
 
 
 @st.cache_resource(max_entries=2, show_spinner="Reading the answers…")
-def _imported(dataset: str, version: tuple[int, int]) -> list[Answer]:
-    return labelling_order(stored_answers(dataset))
+def _imported(dataset: str, version: tuple[int, int, int]) -> list[Answer]:
+    known = _parsed_lines(DatasetVersion.of(dataset).owner)
+    return labelling_order(read_answers(imported_path(dataset), known))
+
+
+@st.fragment(run_every=_LOOK_EVERY_SECONDS)
+def await_answers(dataset: str) -> None:
+    """Draw the page again once the dataset has changed, as when a server records an answer."""
+    known, _ = st.session_state[f"labelling-{dataset}"]
+    if not imported_path(dataset).exists() or _version(dataset) != known:
+        st.rerun()
 
 
 def open_session(dataset: str) -> tuple[LabelSession, int]:
@@ -46,7 +66,7 @@ def open_session(dataset: str) -> tuple[LabelSession, int]:
 def _standing(sheet: Sheet) -> tuple[str, str]:
     answer = sheet.answer
     if not sheet.is_begun:
-        return "muted", "Not labelled yet."
+        return "muted", f"Not labelled yet. {_PICKING if answer.context else ''}"
     about = (
         "each step" if answer.labelling.about == "steps" else "the final answer only, not its steps"
     )
@@ -54,13 +74,15 @@ def _standing(sheet: Sheet) -> tuple[str, str]:
     if not sheet.is_finished:
         left = ", ".join(str(position + 1) for position in sheet.to_judge)
         todo = f"Still to judge: {left}." if left else "At least one claim needs True or False."
-        return "muted", f"Half-labelled: what is not judged counts as false. {todo} {credit}"
+        how = _PICKING if answer.context else credit
+        return "muted", f"Half-labelled: what is not judged counts as false. {todo} {how}"
     if MODEL_LABELLED in (answer.labelling.by or ""):
-        return "warning", f"{credit} They stay marked so until you press A or E."
+        keys = "A" if answer.context else "A or E"
+        return "warning", f"{credit} They stay marked so until you press {keys}."
     return "muted", credit
 
 
-def show_labeller(session: LabelSession, sheet: Sheet) -> None:
+def show_labeller(session: LabelSession, sheet: Sheet, sheets: Sequence[Sheet]) -> None:
     answer = sheet.answer
     key = f"labeller-{session.dataset}".replace("_", ".")
 
@@ -81,7 +103,15 @@ def show_labeller(session: LabelSession, sheet: Sheet) -> None:
         }
         for position, claim in enumerate(answer.claims)
     ]
+    unfinished = [
+        {"id": each.answer.id, "title": f"{number}. {each.answer.question[:80]}"}
+        for number, each in enumerate(sheets, 1)
+        if each.is_half_labelled
+    ]
     data = {
+        "number": session.place + 1,
+        "count": len(sheets),
+        "unfinished": unfinished[:_MOST_LISTED],
         "id": answer.id,
         "token": sheet.token,
         "revision": sheet.revision,

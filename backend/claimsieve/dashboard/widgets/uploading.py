@@ -157,6 +157,13 @@ def _preview(dataset: Dataset) -> None:
             )
     with st.container(key="preview"):
         table(rows[:_CLAIMS_SHOWN])
+    if (shown := min(len(rows), _CLAIMS_SHOWN)) < claims:
+        notice(f"The table shows the first {shown:,} of {claims:,} claims. All are saved.", "quiet")
+
+
+def empty_upload_box() -> None:
+    """Call this from a callback, once the files are saved, or the next upload would join them."""
+    st.session_state["upload-box"] = st.session_state.get("upload-box", 0) + 1
 
 
 def uploaded_dataset(on_change: Callable[[], None] | None = None) -> Dataset | None:
@@ -165,6 +172,7 @@ def uploaded_dataset(on_change: Callable[[], None] | None = None) -> Dataset | N
         "A table, a chat log or JSON. For a batch, give its input and its output together.",
         [*JSON_KINDS, *TABLE_KINDS, ".txt", *PARQUET_KINDS, ".gz"],
         accept_multiple_files=True,
+        key=f"upload-{st.session_state.get('upload-box', 0)}",
         on_change=on_change,
     )
     if not uploads:
