@@ -179,3 +179,9 @@ def test_long_prompts_that_yield_no_passages_are_pointed_out(read, records, colu
     said = [note.message for note in notes if "no passages were found" in note.message]
     assert len(said) == is_said
     assert all("4 of 4" in each and "<context>" in each for each in said)
+
+
+def test_a_logged_request_keeps_the_names_of_settings_that_are_not_known(read):
+    request = {"model": "m", "messages": [{"role": "user", "content": "When?"}], "beams": 4}
+    (answer,) = read([{"request": request, "response": "At 7."}])
+    assert answer.origin.generation.request == {"unknown": ["beams"]}

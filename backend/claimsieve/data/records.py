@@ -157,7 +157,11 @@ def _all_details(record: Record, values: Record, roles: Roles, others: Iterable[
 def _with_settings(found: Record, record: Record, roles: Roles, request: object = None) -> Record:
     """Add how the model was asked."""
     is_whole = isinstance(request, dict) and not chats.is_message(request)
-    settings = calls.settings_of(request if is_whole else record)
+    if is_whole and "model" in (body := chats.body_of(request)):
+        # Every field of a real request was sent to the model, also those that are not known here.
+        settings = calls.request_settings(body)
+    else:
+        settings = calls.settings_of(request if is_whole else record)
     # Of a request that is not logged whole, no setting means that they were not logged.
     if found.get("origin", {}).keys() == {"model"} and (settings or is_whole):
         found["origin"] = found["origin"] | {"request": settings}

@@ -57,7 +57,7 @@ def code_version() -> str:
     """Hash the code and the shipped data that a stored result could depend on."""
     files = {
         path.relative_to(PACKAGE).as_posix(): path
-        for pattern in ("**/*.py", "**/*.json", "*/shipped/*")
+        for pattern in ("**/*.py", "**/*.json", "**/*.txt", "*/shipped/*")
         for path in PACKAGE.glob(pattern)
     }
     state = hashlib.sha256()
