@@ -1,6 +1,7 @@
 """How much later a kept sentence reaches the reader through the proxy than the model wrote it.
 
 python -m benchmarks.streaming [--data NAME] [--answers N]
+python -m benchmarks.streaming --growth     what ten times the text costs a stream in Python
 
 A mock upstream replays real answers at 30 tokens a second, with no wait before the first token.
 The filter is the default one for the data, so `claimsieve serve` runs entailment on each claim.
@@ -20,7 +21,7 @@ import openai
 from transformers import AutoTokenizer
 
 import claimsieve as cs
-from claimsieve.text.filler import any_substantive
+from claimsieve.filters.results import says_something
 from tests.models.fakes import SMALL_MODEL
 from tests.serving.servers import Body, mock_upstream, serve_command, streamed
 
@@ -29,6 +30,7 @@ TARGETS = {"first": 1.5, "last": 1.15}
 MOST_CALIBRATION_ANSWERS = 100
 # Enough of a claim's end to find it again in what was shown.
 _ENDING = 15
+_SHORT, _LONG, _TOKEN_SIZE = 2_000, 20_000, 4
 
 
 def paced(tokens: list[str], written: list[float]) -> Iterator[str]:
@@ -67,7 +69,8 @@ def ratios(
         raise RuntimeError(f"what was streamed of {answer.id} is not its display")
 
     texts = ["".join(tokens)[start:end] for start, end in verdict["spans"]]
-    kept = [k for k in sorted(verdict["kept"]) if any_substantive(answer.question, texts, [k])]
+    cut = cs.Answer.from_text(answer.question, "".join(tokens), context=answer.context)
+    kept = [k for k in sorted(verdict["kept"]) if says_something(cut, [k])]
     if verdict["abstained"] or not kept:
         return {}
     found = {}
@@ -79,13 +82,40 @@ def ratios(
     return found
 
 
+def growth_line(data: cs.Dataset) -> str:
+    """No model runs, as its time for each claim would hide that of reading the text again."""
+    sieve = cs.fit(data[:MOST_CALIBRATION_ANSWERS], 0.1, without=["entailment"])
+    if not sieve.can_stream:
+        raise RuntimeError("the filter does not stream")
+    text = "\n\n".join(each.layout()[0] for each in data[-200:])
+
+    def seconds(start: int, size: int) -> float:
+        pieces = [text[at : at + _TOKEN_SIZE] for at in range(start, start + size, _TOKEN_SIZE)]
+        began = time.process_time()
+        "".join(sieve.stream(data[-1].question, pieces, context=data[-1].context))
+        return time.process_time() - began
+
+    seconds(0, _SHORT)
+    # Each stream has a text of its own, so that none finds another's work remembered.
+    short = median(seconds(_SHORT * place, _SHORT) for place in range(1, 10))
+    long = median(seconds(_LONG * place, _LONG) for place in range(1, 4))
+    return (
+        f"A stream of {_SHORT:,} characters takes {short:.3f} s of CPU, and one of {_LONG:,} takes "
+        f"{long:.3f} s: {long / short:.1f} times as much."
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", default="ragtruth-qa")
     parser.add_argument("--answers", type=int, default=20)
+    parser.add_argument("--growth", action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     data = cs.load(options.data)
+    if options.growth:
+        print(growth_line(data))
+        return
     new = list({each.question_hash: each for each in data}.values())[-options.answers :]
     asked = {each.question_hash for each in new}
     others = [each for each in data if each.question_hash not in asked]

@@ -7,11 +7,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import openai
 import pytest
 
+import claimsieve as cs
 from claimsieve.cli.main import COMMANDS
+from claimsieve.data.answers import with_labels
+from claimsieve.datasets.label_store import save_edit
+from claimsieve.datasets.library import current_answers
 from docs import reference
-from tests.serving.servers import mock_upstream, reply_to, serve_command
+from tests.serving.servers import free_port, mock_upstream, reply_to, serve_command, until
 
 ROOT = Path(__file__).parents[1]
 MANUAL = {
@@ -69,17 +74,56 @@ def test_the_examples_run_with_no_warning_and_print_what_is_shown(name, tmp_path
 
 
 @pytest.mark.model
-def test_the_rag_tutorial_streams_through_the_proxy(tmp_path):
-    """A scripted server stands in for the reader's model, and free ports for the usual ones."""
-    page = MANUAL["tutorial-rag.md"]
-    reply = re.search(r'reply = "(.*)"', page)[1]
-    before, _, after = page.partition("claimsieve serve filter.json --upstream")
-    assert follow(before.removesuffix("```bash\n"), tmp_path)
-    with (
-        mock_upstream(lambda request: reply_to(request, reply)) as upstream,
-        serve_command(tmp_path / "filter.json", "--upstream", upstream.url) as (url, _),
-    ):
-        assert follow(after.replace("http://127.0.0.1:8000", url), tmp_path)
+def test_the_rag_tutorial_leads_from_live_traffic_to_a_streaming_proxy(tmp_path, monkeypatch):
+    """A scripted server is the reader's model, and the example is their traffic and labels."""
+    monkeypatch.chdir(tmp_path)
+    example = {each.question: each for each in cs.load("rag-example")}
+    made_up = "Accidental damage is covered for $15 a month."
+    false = [made_up, *(c.text for a in example.values() for c in a.claims if c.label is False)]
+
+    def model(request):
+        asked = request["messages"][-1]["content"]
+        if len(request["messages"]) == 1:  # It is asked as a judge.
+            return reply_to(request, "No 90%" if any(map(asked.__contains__, false)) else "Yes 90%")
+        kettles = f"Kettles have a warranty of two years. {made_up}"
+        return reply_to(request, example[asked].text if asked in example else kettles)
+
+    def ask_all(url):
+        client = openai.OpenAI(base_url=f"{url}/v1", api_key="none")
+        for answer in example.values():
+            system = f"Answer from the context.\nContext: {' '.join(answer.context)}"
+            said = {"system": system, "user": answer.question}
+            messages = [{"role": role, "content": text} for role, text in said.items()]
+            client.chat.completions.create(model="qwen3", messages=messages)
+
+    def label(count):
+        for answer, revision in current_answers("live")[:count]:
+            labels = [claim.text not in false for claim in answer.claims]
+            save_edit("live", with_labels(answer, labels, "model-labelled"), revision, "label")
+
+    port = free_port()
+    with mock_upstream(model) as upstream:
+        page = MANUAL["tutorial-rag.md"].replace("http://localhost:11434/v1", upstream.url)
+        page, _, judging = page.replace(":8000", f":{port}").partition("## With a judge")
+        opening, *parts = re.split(r"```bash\nclaimsieve serve (.*)\n```", page)
+        (record, shadow, enforce), (recording, shadowing, enforcing) = parts[::2], parts[1::2]
+        recording, _, fitting = recording.partition("## 2.")
+        follow(opening, tmp_path)
+        with serve_command(tmp_path, *record.split(), port=port) as (url, _):
+            assert follow(recording, tmp_path)
+            ask_all(url)
+        label(20)
+        assert follow(judging, tmp_path)
+        label(None)
+        assert follow(fitting, tmp_path)
+        with serve_command(tmp_path, *shadow.split(), port=port):
+            assert follow(shadowing, tmp_path)
+        with serve_command(tmp_path, *enforce.split(), "--sample-rate=0", port=port) as (
+            _,
+            process,
+        ):
+            assert follow(enforcing.replace("PID", str(process.pid)), tmp_path)
+            until(lambda: "Now serving" in (tmp_path / "serve.log").read_text())
 
 
 def test_a_figure_that_is_off_is_noticed():

@@ -233,10 +233,15 @@ def proxied(
 
 
 @contextmanager
-def serve_command(filter_file: Path, *options: str) -> Iterator[tuple[str, psutil.Popen]]:
-    """`claimsieve serve` as a user starts it. Its output goes to `serve.log` beside the filter."""
-    port, log = free_port(), filter_file.with_name("serve.log")
-    command = [sys.executable, "-m", "claimsieve", "serve", str(filter_file), "--port", str(port)]
+def serve_command(place: Path, *options: str, port: int = 0) -> Iterator[tuple[str, psutil.Popen]]:
+    """`claimsieve serve` as a user starts it. `place` is its filter, or else just a folder.
+
+    Its output goes to `serve.log` there.
+    """
+    port = port or free_port()
+    log = (place if place.is_dir() else place.parent) / "serve.log"
+    command = [sys.executable, "-m", "claimsieve", "serve", "--port", str(port)]
+    command += [] if place.is_dir() else [str(place)]
     with log.open("wb") as output:
         process = psutil.Popen([*command, *options], stdout=output, stderr=output, env=os.environ)
     try:
