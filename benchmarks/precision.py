@@ -1,6 +1,6 @@
 """What another precision does to a model's predictions and answers.
 
-python -m benchmarks.precision [--model ID] [--precision P] [--against P] [--gpu-arithmetic]
+python -m benchmarks.precision [--model ID] [--precision P] [--against P] [--emulated-in P]
 """
 
 import argparse
@@ -64,7 +64,7 @@ def main() -> None:
     parser.add_argument("--precision", choices=PRECISIONS, help="default: what suits the device")
     parser.add_argument("--against", choices=PRECISIONS, default="float32")
     parser.add_argument(
-        "--gpu-arithmetic", action="store_true", help="multiply integers in bfloat16, as a GPU does"
+        "--emulated-in", help="multiply integers in bfloat16, as a GPU does, or in float32"
     )
     parser.add_argument("--problems", type=int, default=16)
     parser.add_argument("--compared", type=int, default=4, help="answers compared token by token")
@@ -79,9 +79,9 @@ def main() -> None:
     expected = predictions(model, prompts, exact[: options.compared])
 
     # Both precisions at once may not fit in memory.
-    model = LocalModel(options.model, "bfloat16" if options.gpu_arithmetic else options.precision)
+    model = LocalModel(options.model, options.emulated_in or options.precision)
     gc.collect()
-    if options.gpu_arithmetic:
+    if options.emulated_in:
         with patch("claimsieve.models.quantise.integer_layer", EmulatedLinear):
             quantise(model.network, options.precision, spared=set())
     stops = model.stop_tokens()

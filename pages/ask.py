@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import streamlit as st
 
 from claimsieve.dashboard.jobs.analyses import FitFilter
 from claimsieve.dashboard.views.browsing import caught_first
@@ -10,7 +11,7 @@ from claimsieve.dashboard.views.wording import name_of
 from claimsieve.dashboard.widgets.address import choose_tab
 from claimsieve.dashboard.widgets.answer_list import pick_answer
 from claimsieve.dashboard.widgets.drafts import draft
-from claimsieve.dashboard.widgets.job_progress import ready, required
+from claimsieve.dashboard.widgets.job_progress import awaited, ready, supersede
 from claimsieve.dashboard.widgets.question_form import show_filtered, try_filter
 from claimsieve.dashboard.widgets.results import (
     Results,
@@ -18,13 +19,12 @@ from claimsieve.dashboard.widgets.results import (
     require_dataset,
     show_labels,
 )
-from claimsieve.dashboard.widgets.sidebar import is_turned_off, settings
+from claimsieve.dashboard.widgets.sidebar import is_read_only, is_turned_off, settings
 from claimsieve.dashboard.widgets.text import heading, notice, warn_once
 from claimsieve.filters.verdicts import Assessment, Candidate
+from claimsieve.spec import FitSpec
 
 MODES = ("Stored examples", "Ask the model", "Paste an answer")
-# One filter serves the whole slider, through its entry levels.
-FITTED_ALPHA = 0.1
 
 
 def candidates_of(results: Results, number: int) -> Assessment:
@@ -58,21 +58,35 @@ def stored_example() -> None:
 
 def live(is_pasting: bool) -> None:
     require_dataset()
-    task = FitFilter(snapshot=chosen.snapshot, spec=replace(chosen.spec, alpha=FITTED_ALPHA))
-    # Its warnings are for whoever deploys it, and about another α.
-    sieve = ready(task) or required(task)
-    warn_once(sieve.using(alpha=chosen.alpha).shortfalls)
-    made = sieve.provenance
-    writers = ", ".join(sorted({str(origin.model) for origin in made.generations}))
-    notice(
-        f"Filter in use: {name_of(chosen.method)}, calibrated on {made.calibration_answers} "
-        f"answers of {made.data} by {writers or 'an unnamed model'}.",
-        "quiet",
-    )
+    task = FitFilter(snapshot=chosen.snapshot, spec=chosen.spec)
+    supersede("fitting", task)
+    fitted = ready(task)
+    # A filter knows its verdicts at every α, so the last one serves until this α has its own.
+    filters = st.session_state.setdefault("fitted-filters", {})
+    at_any_alpha = (chosen.snapshot, replace(chosen.spec, alpha=FitSpec.alpha))
+    if fitted:
+        filters[at_any_alpha] = fitted
+    sieve = filters.get(at_any_alpha)
+    with st.container():
+        if sieve:
+            made = sieve.provenance
+            writers = ", ".join(sorted({origin.model.name for origin in made.generations}))
+            notice(
+                f"Filter in use: {name_of(chosen.method)}, fitted for α = {sieve.alpha:g}, with "
+                f"{made.calibration_answers} calibration answers of {made.data} by "
+                f"{writers or 'an unnamed model'}.",
+                "quiet",
+            )
+        else:
+            notice("The filter for these settings is being fitted. You can ask already.", "quiet")
+        warn_once(fitted.shortfalls if fitted else [])
     try_filter(sieve, is_pasting)
+    if not fitted and awaited(task, is_quiet=sieve is not None):
+        st.rerun()
 
 
-heading("Ask", "Put a question to a model, and see what of its answer survives.")
+invitation = "Pick a stored answer" if is_read_only() else "Put a question to a model"
+heading("Ask", f"{invitation}, and see what of the answer survives.")
 chosen = settings()
 # Whoever comes back to this page finds their last question.
 sent = [MODES[2] if request.pasted else MODES[1] for request in draft().sent.values()]

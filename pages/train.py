@@ -78,7 +78,10 @@ def show_run(run: Run) -> None:
 def tuned(spec: FitSpec) -> FitSpec:
     """Draw the controls for DCF's settings, if the method has any."""
     if spec.method not in RELAXED:
-        notice(f"{name_of(spec.method)} is fitted in one go. Only DCF learns step by step.")
+        notice(
+            f"{name_of(spec.method)} is fitted in one go, so it is shown learning from more "
+            "and more questions. DCF learns step by step."
+        )
         st.button("Switch to DCF, the paper's method", on_click=use_method, args=[PAPER_METHOD])
         return spec
     own = [setting for setting in fields(FitSpec) if setting.metadata["dcf"]]
@@ -167,7 +170,8 @@ def list_runs() -> None:
     )
 
 
-heading("Train", "Train the sidebar's method, watch it learn, and keep it as a named run.")
+purpose = "Train the sidebar's method, watch it learn, and keep it as a named run."
+heading("Train", "See how the saved runs learned." if is_read_only() else purpose)
 chosen = settings()
 unfinished = [] if is_read_only() else Train.unfinished()
 runs = {run.title: run for run in saved_runs(partial(notice, kind="warning"))}
@@ -182,20 +186,21 @@ shown = st.container()
 st.subheader("Saved runs", anchor=False)
 picked = []
 if runs:
-    picked = st.multiselect(
-        "Choose runs to open, compare or delete", list(runs), key="runs", bind="query-params"
-    )
+    uses = "open or compare" if is_read_only() else "open, compare or delete"
+    picked = st.multiselect(f"Choose runs to {uses}", list(runs), key="runs", bind="query-params")
     if picked and not is_read_only():
         offer_deletion([runs[title] for title in picked])
     list_runs()
+elif is_read_only():
+    notice("There are none.", "quiet")
 else:
     notice("No runs yet. Each is saved here, and joins the methods in the sidebar.", "quiet")
 with shown:
     if len(picked) < 2:
         if opened := runs[picked[0]] if picked else latest:
             show_run(opened)
-    elif curves := {title: runs[title].history for title in picked if runs[title].history}:
+    elif curves := {title: runs[title].history for title in picked if runs[title].cooling}:
         reading = "The higher line keeps more. A dotted one is measured on its training answers."
         chart("Learning, run by run", reading, runs_chart(curves))
     else:
-        notice("These runs were fitted in one go, so have no curves. Overlay them on Coverage.")
+        notice("These runs were fitted in one go, so have no steps. Overlay them on Coverage.")

@@ -96,8 +96,8 @@ def test_ask_keeps_its_form_and_its_question_wherever_the_user_goes(visit, plain
     )
     expect(waiting).to_have_count(1)
     go_to(page, "Use on your data", "Data")
-    expect(waiting).to_have_count(1)
     page.reload()
+    page.get_by_text("Running jobs").click()
     expect(waiting).to_have_count(1)
     go_to(page, "Explore", "Ask")
     is_as_typed()
@@ -134,7 +134,7 @@ def test_a_model_that_reads_a_dataset_stays_in_sight_after_a_reload(visit, plain
     page = visit(f"data?{plain}")
     page.get_by_text("Let a model read the claims").click()
     page.get_by_text("Judge", exact=True).click()
-    settle(page)  # The default model is checked first, in a job with its own Cancel.
+    settle(page)
     type_in(page, "Server address (optional)", silent_server.url)
     page.get_by_role("button", name="Run", exact=True).click(delay=CLICK_MS)
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()

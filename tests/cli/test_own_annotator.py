@@ -1,5 +1,8 @@
 import json
+import multiprocessing
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -40,3 +43,14 @@ def test_a_filters_file_never_runs_code(run, fitted):
 def test_an_annotator_that_cannot_be_imported_is_named(run, name):
     printed = run(f"fit old.jsonl --annotator {name.replace(' ', '/')} -o filter.json", expected=1)
     assert "cannot be imported" in printed.err and "Traceback" not in printed.err
+
+
+def test_spawned_processes_import_it_by_its_name(run, fitted, monkeypatch):
+    spawning = partial(ProcessPoolExecutor, mp_context=multiprocessing.get_context("spawn"))
+    monkeypatch.setattr(
+        "claimsieve.cli.workers.ProcessPoolExecutor",
+        lambda jobs, mp_context=None, **more: spawning(1, **more),
+    )
+    monkeypatch.setattr("claimsieve.cli.workers._BATCHES_ALONE", 1)
+    command = "filter filter.json new.jsonl --annotator my_checks:length --jobs"
+    assert run(f"{command} 2").out == run(f"{command} 1").out

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -13,9 +14,10 @@ from claimsieve.dashboard.jobs.analyses import Analyse
 from claimsieve.dashboard.jobs.runs import Train, saved_runs
 from claimsieve.dashboard.jobs.task import Task
 from claimsieve.datasets.library import Snapshot, import_dataset
-from claimsieve.errors import Note, warn
+from claimsieve.errors import ClaimSieveError, Note, warn
 from claimsieve.progress import silent
 from claimsieve.spec import FitSpec
+from claimsieve.store import jobs
 from claimsieve.store.files import owned, write_text
 from tests.synthetic import synthetic_answers
 
@@ -79,6 +81,17 @@ def test_a_run_is_saved_and_cools_to_the_hard_rule(snapshot, method):
     assert cold["soft_threshold"] == pytest.approx(cold["hard_threshold"], abs=0.03)
 
 
+@pytest.mark.parametrize("method", ["hazard", "dcf"])
+def test_a_run_shows_what_it_has_learned_until_it_ends(snapshot, method, monkeypatch):
+    monkeypatch.setattr("claimsieve.scorers.splits.Design.usual_splits", lambda *_: 1)
+    heard = []
+    task = Train(snapshot=snapshot, spec=FitSpec(method=method, steps=4))
+    run = task.result(lambda message, done=0, total=0, detail=None: heard.append(detail))
+    assert len(run.history) >= 4
+    assert run.history[:2] in heard
+    assert heard[-1] == run.history
+
+
 def within(stored, opened):
     if isinstance(stored, dict):
         return all(within(part, opened[name]) for name, part in stored.items())
@@ -92,7 +105,7 @@ def assert_holds_all_of(run, path):
     promise = stored.pop("promise", {"about": "claims"})
     promise["promise"] = promise.pop("about")
     stored["spec"] = recipe | promise | {"without": sorted(recipe["without"])}
-    assert within(stored | {"format_version": 3}, json.loads(run.model_dump_json()))
+    assert within(stored | {"format_version": 4}, json.loads(run.model_dump_json()))
 
 
 def test_a_version_1_run_opens_whole():
@@ -111,12 +124,15 @@ def test_a_version_2_run_opens_whole():
     assert_holds_all_of(run, sample)
 
 
-def test_a_version_3_run_opens_whole():
-    sample = Path(__file__).parents[1] / "samples" / "run-v3.json"
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_later_run_opens_whole(version):
+    sample = Path(__file__).parents[1] / "samples" / f"run-v{version}.json"
     owned("runs").mkdir(parents=True)
     shutil.copy(sample, owned("runs"))
     (run,) = saved_runs()
-    assert within(json.loads(sample.read_text()), json.loads(run.model_dump_json()))
+    stored = json.loads(sample.read_text()) | {"format_version": 4}
+    assert within(stored, json.loads(run.model_dump_json()))
+    assert run.spec.doubtful == ("omit" if version == 3 else None)
 
 
 def test_an_earlier_run_belongs_to_its_dataset_until_that_is_replaced():
@@ -201,3 +217,43 @@ def test_running_jobs_are_listed_with_their_titles_and_a_result_can_be_made_agai
     assert task.stored() is None
     state_when_over(task.job)
     assert task.stored() not in (None, first)
+
+
+class Resides(Task[int]):
+    seconds: float
+    fails: bool = False
+
+    @property
+    def is_resident(self):
+        return True
+
+    def run(self, report) -> int:
+        report("Begun")
+        time.sleep(self.seconds)
+        if self.fails:
+            raise ClaimSieveError("It broke.")
+        return os.getpid()
+
+
+def test_the_resident_takes_jobs_in_turn_and_ends_when_idle(monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2])
+    monkeypatch.setattr(jobs, "_RESIDENT", jobs._Resident())
+    first, dropped, last = Resides(seconds=0), Resides(seconds=60), Resides(seconds=0.1)
+    failing = Resides(seconds=0, fails=True)
+    for task in (first, dropped, failing, last):
+        task.start()
+    dropped.job.cancel()
+    state_when_over(last.job)
+    assert (dropped.job.state(), failing.job.state()) == ("cancelled", "failed")
+    assert first.stored() == last.stored()
+    worker = psutil.Process(last.stored())
+
+    dropped.start()
+    assert soon(lambda: dropped.job.progress().message == "Begun")
+    dropped.job.cancel()
+    assert not is_alive(worker)
+    last.start_afresh()
+    state_when_over(last.job)
+    successor = psutil.Process(last.stored())
+    monkeypatch.setattr(jobs, "IDLE_SECONDS", 0)
+    assert soon(lambda: not is_alive(successor))

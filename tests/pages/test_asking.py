@@ -45,7 +45,7 @@ def display_of(page):
 
 @pytest.fixture(autouse=True)
 def no_hub_and_no_key(monkeypatch):
-    facts = lambda choice: ModelFacts(choice.name, "cpu", "float32", 3_400_000_000, False)  # noqa: E731
+    facts = lambda *_: ModelFacts("cpu", "float32", 3_400_000_000)  # noqa: E731
     monkeypatch.setattr("claimsieve.dashboard.jobs.ask.model_facts", facts)
     for variable in KEY_VARIABLES:
         monkeypatch.delenv(variable, raising=False)
@@ -90,12 +90,25 @@ def test_a_pasted_answer_is_told_whether_the_guarantee_applies(visit):
     page = visit("ask", **query, mode="Paste an answer")
     page.fill(question=synthetic_answers(61, seed=9)[60].question, answer=RIGHT)
     page.app.selectbox(key="writer").select("ours")
-    assert "The guarantee applies: " in page.press("Filter this answer").notices("success")[0]
+    assert "the guarantee applies only if it was written" in page.press("Filter this answer").text
+    assert page.notices("success") == []
     page.fill(question=cs.load("bare")[0].question)
     (warning,) = page.press("Filter this answer").notices("warning")
     assert "does not apply to this answer (seen question)" in warning
     later = visit("ask", **query, form=page.app.session_state["draft"].key)
     assert later.notices("warning") == [warning]
+
+
+def test_samples_by_another_model_are_a_difference(visit, server):
+    def with_samples(answer):
+        written = with_origin(answer, generation=Generation(model=ModelId(name="ours")))
+        return replace(written, samples=tuple(f"{answer.id} has {n} coins." for n in range(4)))
+
+    page = visit("ask", **imported(with_samples) | {"method": "hazard"}, mode="Paste an answer")
+    page.fill(question=synthetic_answers(61, seed=9)[60].question, answer=RIGHT)
+    page.fill(model="other", server=server.url).press("Filter this answer")
+    assert "Its samples are by other" in page.notices("warning")[-1]
+    assert page.notices("success") == []
 
 
 def test_deploy_filters_a_pasted_answer_as_its_snippet_does(visit, tmp_path, monkeypatch):
@@ -127,7 +140,7 @@ def test_a_filter_without_the_large_model_is_offered(visit):
         return stamped(answer, Judge(), ModelId(name="large", precision="float32"), rows)
 
     page = visit("ask", **imported(judged) | {"method": "logistic"}, mode="Paste an answer")
-    assert "large on cpu, float32; 3.4 GB, downloaded on first use" in page.text
+    assert "large on the CPU, float32; 3.4 GB, downloaded on first use" in page.text
     page.press("Use a filter that needs no judge model")
     assert page.app.multiselect(key="without").value == ["judge"]
     assert "3.4 GB" not in page.text
@@ -177,6 +190,8 @@ def test_ask_says_which_candidate_was_chosen_and_shows_the_others(visit):
         "Sample 2 (chosen)",
     ]
     assert display_of(page) == RIGHT
+    page.fill(samples=f"{WRONG} Yes.\n---\n{WRONG} So.").press("Filter this answer")
+    assert "is ruled out like all the others" in page.text
     assert len(visit("ask", **query).tables[0]) == 3
 
 

@@ -106,7 +106,8 @@ def apply(
     # Each process would load its own copy of a model.
     jobs = jobs or (1 if sieve.models else None)
     style = DisplayStyle(doubtful, omission, no_answer, unverified)
-    for done in filter_stream(Filtering(sieve, style, score), records, is_pipe, jobs):
+    filtering = Filtering(sieve, style, score, annotators or ())
+    for done in filter_stream(filtering, records, is_pipe, jobs):
         print(done.lines, flush=True)
         for note in done.notes:
             warn(note)

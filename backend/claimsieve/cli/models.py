@@ -94,6 +94,8 @@ def study(
 ) -> None:
     """Calibrate any model on word problems that a program labels."""
     check_share("α", alpha)
+    for path in filter(None, (output, filter_file)):
+        refuse_overwriting(path)
     if filter_file and filter_file.resolve() == output.resolve():
         raise ClaimSieveError(f"{output} is named for both the answers and the filter.")
     writer = _opened(ModelChoice(model, server, precision, revision))

@@ -2,12 +2,13 @@
 
 import itertools
 import json
+import multiprocessing
 import os
 import signal
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from claimsieve.arrays import batches
@@ -15,6 +16,7 @@ from claimsieve.cli.terminal import in_command_words
 from claimsieve.data.answers import Answer
 from claimsieve.data.reading import Pending, Unreadable, answer_of
 from claimsieve.errors import ClaimSieveError, Note, collected_warnings
+from claimsieve.features.providers import imported
 from claimsieve.filters.claim_filter import ANSWERS_AT_ONCE, ClaimFilter
 from claimsieve.filters.results import FilterResult
 from claimsieve.text.display import DisplayStyle
@@ -41,6 +43,8 @@ class Filtering:
     sieve: ClaimFilter
     style: DisplayStyle
     rescores: bool = False
+    # The user's annotators as MODULE:NAME, by which other processes import them.
+    annotators: Sequence[str] = ()
 
     def _results(self, read: Sequence[Answer | Unreadable]) -> Iterator[FilterResult | Unreadable]:
         answers = [each for each in read if isinstance(each, Answer)]
@@ -79,7 +83,8 @@ _in_worker: list[Filtering] = []
 
 def _start_worker(filtering: Filtering) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _in_worker.append(filtering)
+    sieve = filtering.sieve.using(imported(filtering.annotators))
+    _in_worker.append(replace(filtering, sieve=sieve))
 
 
 def _work(records: Sequence[Record]) -> Done:
@@ -97,7 +102,10 @@ def filter_stream(
     if jobs == 1:
         return
     waiting: deque[Future[Done]] = deque()
-    with ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(filtering,)) as pool:
+    sent = replace(filtering, sieve=filtering.sieve.bare())
+    # A fork can use neither the GPU nor the threads of a model that has already run.
+    context = multiprocessing.get_context("spawn" if filtering.sieve.models else None)
+    with ProcessPoolExecutor(jobs, context, initializer=_start_worker, initargs=(sent,)) as pool:
         problem = None
         try:
             for batch in remaining:

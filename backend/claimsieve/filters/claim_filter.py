@@ -133,6 +133,12 @@ class ClaimFilter(SavedFilter):
             provider.annotator(copy._own)
         return copy
 
+    def bare(self) -> "ClaimFilter":
+        """Copy it without your annotators or any loaded model, to send to another process."""
+        copy = self.using()
+        copy._own = {}
+        return copy
+
     def filter(
         self,
         question: str,

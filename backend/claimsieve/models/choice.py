@@ -59,13 +59,13 @@ _HUB_TIMEOUT = 5
 
 @dataclass(frozen=True)
 class ModelFacts:
-    """`download_bytes` is the size of the weights, or None if unknown or held by a server."""
+    """`download_bytes` is the size of the weights, or None if that is unknown."""
 
-    name: str
     device: str
     precision: str
     download_bytes: int | None
-    is_downloaded: bool
+    # A sentence, where that is so although there is a GPU.
+    why_on_cpu: str | None = None
 
 
 def _stored_bytes(choice: ModelChoice) -> int | None:
@@ -114,11 +114,12 @@ def _if_known(measure: Callable[[ModelChoice], int | None], choice: ModelChoice)
         return None
 
 
-def model_facts(choice: ModelChoice) -> ModelFacts:
-    if choice.server:
-        return ModelFacts(choice.name, "server", "server", None, is_downloaded=True)
-    model = choice.local()
-    size = stored = _if_known(_stored_bytes, choice)
-    if stored is None and not Path(choice.name).is_dir():
+def is_downloaded(choice: ModelChoice) -> bool:
+    return _if_known(_stored_bytes, choice) is not None
+
+
+def model_facts(choice: ModelChoice, model: "LocalModel") -> ModelFacts:
+    size = _if_known(_stored_bytes, choice)
+    if size is None and not Path(choice.name).is_dir():
         size = _if_known(_hub_bytes, choice)
-    return ModelFacts(choice.name, model.device, model.precision, size, stored is not None)
+    return ModelFacts(model.device, model.precision, size, model.placement[1])

@@ -14,6 +14,7 @@ from typing import Generic, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from claimsieve.store.files import PACKAGE, derived, remove_dead_drafts, replacing
+from claimsieve.store.jobs import all_jobs
 
 T = TypeVar("T")
 
@@ -101,4 +102,10 @@ def cache_size() -> int:
 
 
 def clear_cache() -> None:
-    shutil.rmtree(derived(), ignore_errors=True)
+    """A job that is running keeps its folder, without which it would end in silence."""
+    for job in all_jobs():
+        if job.state() != "running":
+            job.forget()
+    for folder in derived().glob("*/"):
+        if folder != derived("jobs"):
+            shutil.rmtree(folder, ignore_errors=True)

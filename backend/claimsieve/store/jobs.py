@@ -23,6 +23,7 @@ State = Literal["new", "running", "failed", "cancelled", "interrupted"]
 _SHARED_CORES = {"OMP_WAIT_POLICY": "PASSIVE"}
 # Marks work that a page asked for. Whoever can open a page can type an address into it.
 PAGE_VARIABLE = "CLAIMSIEVE_STARTED_BY_PAGE"
+IDLE_SECONDS = 600
 
 
 class Progress(BaseModel):
@@ -44,8 +45,8 @@ class Job:
     def folder(self) -> Path:
         return derived("jobs") / self.key
 
-    def start(self, worker: str, request: str) -> None:
-        """Run `python -m worker KEY`, unless this job is already running."""
+    def start(self, worker: str, request: str, is_resident: bool = False) -> None:
+        """Run `python -m worker KEY`, or give the key to the resident, unless this is running."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder.with_suffix(".lock")):
             if self._process():
@@ -53,18 +54,39 @@ class Job:
             (self.folder / "cancelled").unlink(missing_ok=True)
             write_text(self.folder / "request.json", request)
             self.report(Progress())
-            with (self.folder / "log.txt").open("wb") as log:
-                process = psutil.Popen(
-                    [sys.executable, "-m", worker, self.key],
-                    env={**_SHARED_CORES, **os.environ, PAGE_VARIABLE: "1"},
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    start_new_session=True,
-                )
-            write_text(self.folder / "process", f"{process.pid} {process.create_time()}")
-            # A process that has ended stays listed until its parent has waited for it.
-            threading.Thread(target=process.wait, daemon=True).start()
+            if is_resident:
+                _RESIDENT.send(self, worker)
+            else:
+                self.assign(self.spawn(worker, self.key))
+
+    def spawn(self, *arguments: str, stdin: int = subprocess.DEVNULL) -> psutil.Popen:
+        with (self.folder / "log.txt").open("wb") as log:
+            process = psutil.Popen(
+                [sys.executable, "-m", *arguments],
+                env={**_SHARED_CORES, **os.environ, PAGE_VARIABLE: "1"},
+                stdin=stdin,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        # A process that has ended stays listed until its parent has waited for it.
+        threading.Thread(target=process.wait, daemon=True).start()
+        return process
+
+    def assign(self, process: psutil.Process) -> None:
+        write_text(self.folder / "process", f"{process.pid} {process.create_time()}")
+
+    def release(self) -> None:
+        """Stop counting as running, although the process lives on."""
+        (self.folder / "process").unlink(missing_ok=True)
+
+    def leave_queue(self) -> bool:
+        """Whether it was still waiting for the resident. Only one caller is ever told so."""
+        try:
+            (self.folder / "queued").unlink()
+        except FileNotFoundError:
+            return False
+        return True
 
     def request(self) -> str:
         return (self.folder / "request.json").read_text(encoding="utf-8")
@@ -90,6 +112,9 @@ class Job:
     def cancel(self) -> None:
         if process := self._process():
             (self.folder / "cancelled").touch()
+            if self.leave_queue():
+                self.release()
+                return
             with contextlib.suppress(psutil.NoSuchProcess):
                 for member in [*process.children(recursive=True), process]:
                     with contextlib.suppress(psutil.NoSuchProcess):
@@ -97,6 +122,8 @@ class Job:
                 process.wait(10)
 
     def forget(self) -> None:
+        # First, so that a job that is half gone is not listed as unfinished.
+        (self.folder / "request.json").unlink(missing_ok=True)
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _process(self) -> psutil.Process | None:
@@ -108,6 +135,46 @@ class Job:
             return process if is_ours and process.status() != psutil.STATUS_ZOMBIE else None
         except (OSError, ValueError, psutil.Error):
             return None
+
+
+class _Resident:
+    """A worker that takes keys in turn from its input, so that what it has loaded stays loaded.
+
+    It ends when its input is closed: once it has long been idle, or this process has ended.
+    """
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.process: psutil.Popen | None = None
+        self.jobs: list[Job] = []
+
+    def send(self, job: Job, worker: str) -> None:
+        with self.lock:
+            if self.process is None or not self.process.is_running():
+                self.process = job.spawn(worker, stdin=subprocess.PIPE)
+                threading.Thread(target=self._end_if_idle, args=[self.process], daemon=True).start()
+            elif any(each.state() == "running" for each in self.jobs):
+                job.report(Progress(message="Waiting for an earlier job that uses a model"))
+            (job.folder / "queued").touch()
+            job.assign(self.process)
+            self.jobs.append(job)
+            self.process.stdin.write(f"{job.key}\n".encode())
+            self.process.stdin.flush()
+
+    def _end_if_idle(self, process: psutil.Popen) -> None:
+        used = time.monotonic()
+        while process.is_running() and self.process is process:
+            time.sleep(1)
+            with self.lock:
+                if self.jobs:
+                    used = time.monotonic()
+                    self.jobs = [job for job in self.jobs if job.state() == "running"]
+                elif time.monotonic() - used > IDLE_SECONDS:
+                    self.process = None
+        process.stdin.close()
+
+
+_RESIDENT = _Resident()
 
 
 def all_jobs() -> list[Job]:
@@ -141,7 +208,7 @@ class Reporter:
             self.message = message
             self.began = now
             self.done_before = done
-        elif now - self.written < 0.2 and not 0 < total == done:
+        elif now - self.written < 0.1 and not 0 < total == done:
             return
         left = None
         if done > self.done_before:

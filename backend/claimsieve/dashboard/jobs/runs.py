@@ -1,6 +1,6 @@
 """Training runs from the Train page, saved so that they can be compared."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -8,30 +8,33 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, JsonValue, model_validator
 from pydantic_core import from_json
 
 from claimsieve.dashboard.jobs.analyses import SpecTask, prepare
 from claimsieve.datasets.library import Snapshot
 from claimsieve.errors import warn
 from claimsieve.evaluation.metrics import Row
-from claimsieve.filters.migrations import spec_of
+from claimsieve.filters.migrations import spec_of, spec_of_format_3
 from claimsieve.filters.trials import run_trial
 from claimsieve.progress import Report
+from claimsieve.scorers.examples import Examples
+from claimsieve.scorers.held_out import retention
 from claimsieve.scorers.method import RELAXED, Setup
-from claimsieve.scorers.registry import usable
+from claimsieve.scorers.registry import method_of, usable
 from claimsieve.scorers.saved import Scorer
-from claimsieve.scorers.splits import STANDARD
+from claimsieve.scorers.splits import FEWEST_QUESTIONS, STANDARD, Split
 from claimsieve.spec import FitSpec
 from claimsieve.store.files import owned, write_text
 
 _ANSWERS_TO_COOL = 160
+_PORTIONS = 6
 
 
 class Run(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants", defer_build=True)
 
-    format_version: Literal[3] = 3
+    format_version: Literal[4] = 4
     name: str = ""
     made_at: str
     data: str
@@ -40,6 +43,7 @@ class Run(BaseModel):
     labelled_by: list[str]
     spec: FitSpec
     scorer: Scorer
+    # By step. For a scorer that is fitted in one go, each step has more `questions`.
     history: list[dict[str, float]]
     cooling: list[dict[str, float]]
     result: Row
@@ -48,11 +52,13 @@ class Run(BaseModel):
     @classmethod
     def _migrated(cls, saved: Any) -> Any:
         """Formats 1 and 2 held the settings in three places. Format 1 had no name or promise."""
-        if not isinstance(saved, dict) or saved.get("format_version") not in (1, 2):
+        if not isinstance(saved, dict) or saved.get("format_version") not in (1, 2, 3):
             return saved
         alpha = saved.get("result", {}).get("alpha")
-        spec = spec_of(saved.get("recipe", {}), saved.get("promise", {}), alpha)
-        return saved | {"format_version": 3, "spec": spec}
+        spec = saved.get("spec") or spec_of(
+            saved.get("recipe", {}), saved.get("promise", {}), alpha
+        )
+        return saved | {"format_version": 4, "spec": spec_of_format_3(spec)}
 
     @property
     def title(self) -> str:
@@ -91,6 +97,16 @@ def _read(path: Path, changed_at: int) -> Run | None:
         return None
 
 
+def _learning_curve(examples: Examples, setup: Setup, split: Split) -> Iterator[dict[str, float]]:
+    """What a scorer that is fitted in one go keeps of unseen answers, as it gets more questions."""
+    sizes = np.geomspace(min(FEWEST_QUESTIONS, split.trained), split.trained, _PORTIONS)
+    for step, size in enumerate(np.unique(sizes.round().astype(int)).tolist(), 1):
+        trial = run_trial(examples, setup, replace(split, trained=size), split.tested)
+        held = trial.held_out(examples)
+        kept = retention(held.risks.closed, held.examples, setup.alphas)
+        yield {"step": step, "questions": size, "validation": kept}
+
+
 class Train(SpecTask[Run]):
     """The result is the figure that every page gives. The history is that of the first split."""
 
@@ -105,16 +121,26 @@ class Train(SpecTask[Run]):
         prepared = prepare(self.snapshot, spec, report)
         history: list[dict[str, float]] = []
 
+        def with_history(
+            message: str, done: int = 0, total: int = 0, detail: JsonValue = None
+        ) -> None:
+            """The curves stay in sight while the other splits are trained."""
+            report(message, done, total, [dict(point) for point in history])
+
         def on_step(point: dict[str, float]) -> None:
             history.append(point)
-            report("Training", len(history), spec.steps, [dict(each) for each in history])
+            with_history("Training on the first split, step", len(history), spec.steps)
 
         examples = usable(prepared.examples, spec)
+        first = STANDARD.split(examples.questions, spec.seed)
+        setup = replace(Setup.of(examples, replace(spec, promise="claims")), on_step=on_step)
         if spec.method in RELAXED:
-            first = STANDARD.split(examples.questions, spec.seed)
-            setup = replace(Setup.of(examples, replace(spec, promise="claims")), on_step=on_step)
             run_trial(examples, setup, first, first.tested)
-        analysis = self.analysis(report)
+        elif method_of(spec.method).learns(setup):
+            for point in _learning_curve(examples, setup, first):
+                history.append(point)
+                with_history("Training on more and more questions", len(history), _PORTIONS)
+        analysis = self.analysis(with_history)
         scorer = analysis.trained[0].scorer
         cooling = []
         if spec.method in RELAXED:

@@ -32,6 +32,8 @@ class Task(BaseModel, Generic[T]):
 
     # What the task does, as its progress box says it. Braces can hold its settings.
     doing: ClassVar[str]
+    # How often a page looks at its progress.
+    refresh_seconds: ClassVar[float] = 0.5
 
     @abstractmethod
     def run(self, report: Report) -> T: ...
@@ -39,6 +41,11 @@ class Task(BaseModel, Generic[T]):
     @property
     def title(self) -> str:
         return self.doing.format_map(dict(self))
+
+    @property
+    def is_resident(self) -> bool:
+        """Whether it runs in the one worker that keeps its models loaded."""
+        return False
 
     @property
     def owner(self) -> str:
@@ -76,7 +83,7 @@ class Task(BaseModel, Generic[T]):
     def start(self) -> None:
         """Compute the result in another process."""
         request = f"{type(self).__module__}:{type(self).__name__}\n{self.model_dump_json()}"
-        self.job.start("claimsieve.dashboard.jobs.worker", request)
+        self.job.start("claimsieve.dashboard.jobs.worker", request, self.is_resident)
 
     def start_afresh(self) -> None:
         """Discard the stored result, which may tell of a failure that has passed, and start."""

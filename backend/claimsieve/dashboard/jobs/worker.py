@@ -1,9 +1,13 @@
-"""The process behind a job: `python -m claimsieve.dashboard.jobs.worker KEY`."""
+"""The process behind a job: `python -m claimsieve.dashboard.jobs.worker KEY`.
+
+With no key it is the resident, which reads one key a line.
+"""
 
 import os
 import signal
 import sys
 import time
+import traceback
 
 from claimsieve.dashboard.jobs.task import Task
 from claimsieve.errors import ClaimSieveError, Note
@@ -30,15 +34,22 @@ def work(job: Job) -> None:
         task.result(Reporter(job))
     except ClaimSieveError as error:
         job.report(Progress(error=error.note))
+        job.release()
     except Exception as error:
         log = job.folder / "log.txt"
         message = f"Unexpected {type(error).__name__}. The details are in {log}."
+        log.write_text(traceback.format_exc(), encoding="utf-8")
         job.report(Progress(error=Note(message)))
-        raise
+        sys.exit(1)  # A fault of a GPU spoils all later work of the process.
     else:
         job.forget()
 
 
 if __name__ == "__main__":
     _guard_process_group()
-    work(Job(sys.argv[1]))
+    if sys.argv[1:]:
+        work(Job(sys.argv[1]))
+    else:
+        for line in sys.stdin:
+            if (queued := Job(line.strip())).leave_queue():
+                work(queued)

@@ -163,10 +163,11 @@ def _line(
 
 
 def history_chart(history: Points, metric: str, method: str) -> go.Figure:
-    """Draw the `loss`, or what is kept of the `validation` or `training` answers, by step."""
-    line = _line(history, "step", metric, metric, colour_of(method))
+    """Draw the `loss`, or what is kept of the `validation` or `training` answers, as it learns."""
+    x = "questions" if "questions" in history[0] else "step"
+    line = _line(history, x, metric, metric, colour_of(method))
     y = {"title": "Loss"} if metric == "loss" else _KEPT_AXIS
-    return figure([line], {"title": "Step"}, y, 250)
+    return figure([line], {"title": x.capitalize()}, y, 250)
 
 
 def runs_chart(histories: Mapping[str, Points]) -> go.Figure:

@@ -5,7 +5,6 @@ its first value from it. The server never writes into a box, so it cannot erase 
 """
 
 import uuid
-from datetime import date
 from typing import Any
 
 import streamlit as st
@@ -14,8 +13,9 @@ from rich.filesize import decimal
 
 from claimsieve.dashboard.jobs.ask import Ask, Inspect
 from claimsieve.dashboard.widgets.job_progress import awaited
-from claimsieve.dashboard.widgets.text import notice
-from claimsieve.models.choice import ModelChoice
+from claimsieve.dashboard.widgets.text import notice, warn_once
+from claimsieve.errors import ClaimSieveError, Note
+from claimsieve.models.choice import ModelChoice, is_downloaded
 from claimsieve.store.cache import Cache
 
 
@@ -28,6 +28,8 @@ class Draft(BaseModel):
     sent: dict[str, Ask] = {}
 
 
+# A dashboard that is started again may have another device.
+_THIS_START = uuid.uuid4().hex
 _DRAFTS = Cache("drafts", TypeAdapter(Draft))
 
 
@@ -60,6 +62,14 @@ def _keep(name: str, value: str | int | None) -> None:
     draft().boxes[name] = value
     save_draft()
     name_draft()
+
+
+def _keep_address(name: str) -> None:
+    """A refused address may hold a password, so it stays in its box alone."""
+    try:
+        _keep(name, ModelChoice(server=st.session_state[name].strip()).server)
+    except ClaimSieveError:
+        _keep(name, "")
 
 
 def kept(name: str, default: str | None = "") -> dict[str, Any]:
@@ -101,22 +111,28 @@ def choose_model(
                 placeholder="http://localhost:8000/v1",
                 help="Any OpenAI-compatible endpoint. It gets the key in CLAIMSIEVE_API_KEY only "
                 "if CLAIMSIEVE_SERVER holds the same address.",
-                **kept(f"{form}-server"),
+                **kept(f"{form}-server") | {"on_change": lambda: _keep_address(f"{form}-server")},
             )
     return ModelChoice(name.strip() or default, server.strip() or None)
 
 
 def show_model_facts(choice: ModelChoice, role: str) -> bool:
-    """Say what a model costs before it loads. Return whether that is on the page yet."""
+    """Say where a model runs and what it costs. Return whether all that is on the page yet."""
     if choice.server:
         notice(f"{role}: {choice.name} on the server; nothing to download.", "quiet")
         return True
-    # Asked again each day, as a model may have been downloaded since.
-    task = Inspect(choice=choice, visit=str(date.today()))
-    facts = awaited(task, key=role)
-    if facts is None:
-        return False
-    size = decimal(facts.download_bytes) if facts.download_bytes else "size unknown"
-    where = "already here" if facts.is_downloaded else "downloaded on first use"
-    notice(f"{role}: {facts.name} on {facts.device}, {facts.precision}; {size}, {where}.", "quiet")
+    is_here = is_downloaded(choice)
+    stored = "already here" if is_here else "downloaded on first use"
+    line = st.container()
+    task = Inspect(choice=choice, visit=f"{_THIS_START} {is_here}")
+    facts = awaited(task, key=role, is_quiet=True)
+    with line:
+        if facts is None:
+            notice(f"{role}: {choice.name}, {stored}. Checking where it will run…", "quiet")
+            return False
+        size = decimal(facts.download_bytes) if facts.download_bytes else "size unknown"
+        where = "the CPU" if facts.device == "cpu" else f"the GPU ({facts.device})"
+        notice(f"{role}: {choice.name} on {where}, {facts.precision}; {size}, {stored}.", "quiet")
+        if facts.why_on_cpu:
+            warn_once([Note(facts.why_on_cpu)])
     return True

@@ -16,14 +16,15 @@ from claimsieve.errors import ClaimSieveError
 @st.fragment(run_every=1)
 def _running_jobs(tasks: list[Task[Any]]) -> None:
     seen: set[str] = st.session_state["jobs-seen"]
-    for task in tasks:
-        key = task.job.key
-        # A new job waits for the next second, by when the page has said whether it shows it.
-        if key in seen and key not in st.session_state[ON_PAGE]:
-            if task.job.state() != "running":
-                st.rerun()  # The page may show what the job has changed.
-            show_progress(task, f"stop-{key}")
-        seen.add(key)
+    # A new job waits for the next second, by when the page has said whether it shows it.
+    elsewhere = [task for task in tasks if task.job.key in seen - st.session_state[ON_PAGE]]
+    seen.update(task.job.key for task in tasks)
+    if any(task.job.state() != "running" for task in elsewhere):
+        st.rerun()  # The page may show what the job has changed.
+    if elsewhere:
+        with st.expander("Running jobs", key="unfolded-tray"):
+            for task in elsewhere:
+                show_progress(task, f"stop-{task.job.key}")
 
 
 def _show_tray() -> None:

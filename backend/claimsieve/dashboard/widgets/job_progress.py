@@ -38,43 +38,55 @@ def show_progress(task: Task[Any], key: str, show_detail: ShowDetail | None = No
     progress = task.job.progress()
     count = f": {progress.done:,} of {progress.total:,}" if progress.total else "…"
     left = f", about {progress.seconds_left:.0f} s left" if progress.seconds_left else ""
-    with st.container(border=True):
-        notice(f"{task.title}. It goes on if you leave, and its result is kept.", "quiet")
+    with st.container(border=True, gap="small"):
+        # The button comes first, so that it does not move as the rest grows.
+        with st.container(horizontal=True, vertical_alignment="center"):
+            notice(f"{task.title}. It goes on if you leave, and its result is kept.", "quiet")
+            st.button("Cancel", on_click=task.job.cancel, key=key)
         # Not the bar's own label, which is Markdown: a message can hold a model's name.
         st.text(f"{progress.message}{count}{left}")
-        st.progress(min(progress.done / max(progress.total, 1), 1.0))
+        with st.container():
+            if progress.total:
+                st.progress(min(progress.done / progress.total, 1.0))
         if show_detail and progress.detail:
             show_detail(progress.detail)
-        st.button("Cancel", on_click=task.job.cancel, key=key)
 
 
-def show_stop(task: Task[Any], key: str) -> None:
-    """Say why a job stopped short, and offer to start it again."""
+def show_stop(task: Task[Any], key: str, retry: Callable[[], None] | None = None) -> None:
+    """Say why a job stopped short, and offer to start it again, or after an error to `retry`."""
     error = task.job.progress().error if task.job.state() == "failed" else None
     notice(f"{task.title} has stopped.", "quiet")
     if error:
         notice(error, "error")
     else:
         notice(_CANCELLED if task.job.state() == "cancelled" else _INTERRUPTED, "warning")
-    st.button("Try again" if error else "Resume", on_click=task.start, key=f"again-{key}")
+    again = retry if error and retry else task.start
+    st.button("Try again" if error else "Resume", on_click=again, key=f"again-{key}")
 
 
-@st.fragment(run_every=0.5)
-def _watch(task: Task[Any], show_detail: ShowDetail | None, key: str) -> None:
+def _watch(task: Task[Any], show_detail: ShowDetail | None, key: str, is_quiet: bool) -> None:
     if task.job.state() != "running" or ready(task) is not None:
         st.rerun()
-    show_progress(task, f"cancel-{key}", show_detail)
+    if not is_quiet:
+        show_progress(task, f"cancel-{key}", show_detail)
 
 
-def awaited(task: Task[T], show_detail: ShowDetail | None = None, key: str = "") -> T | None:
+def awaited(
+    task: Task[T],
+    show_detail: ShowDetail | None = None,
+    key: str = "",
+    retry: Callable[[], None] | None = None,
+    is_quiet: bool = False,
+) -> T | None:
     """Return the result if it is there. Otherwise start the job, and show its state.
 
-    `key` tells apart two places on a page that may wait for the same job.
+    `key` tells apart two places on a page that may wait for the same job. A quiet wait shows
+    neither progress nor warnings.
     """
     state = task.job.state()
     # Looked for after the state, as a job that has just ended is "new" again.
     if (result := ready(task)) is not None:
-        warn_once(task.warnings())
+        warn_once([] if is_quiet else task.warnings())
         return result
     st.session_state[ON_PAGE].add(task.job.key)
     if is_read_only():
@@ -85,9 +97,10 @@ def awaited(task: Task[T], show_detail: ShowDetail | None = None, key: str = "")
     elif state in ("new", "running"):
         if state == "new":
             task.start()
-        _watch(task, show_detail, task.job.key + key)
+        watch = st.fragment(_watch, run_every=task.refresh_seconds)
+        watch(task, show_detail, task.job.key + key, is_quiet)
     else:
-        show_stop(task, task.job.key + key)
+        show_stop(task, task.job.key + key, retry)
     return None
 
 
@@ -96,6 +109,14 @@ def required(task: Task[T]) -> T:
     if (result := awaited(task)) is None:
         st.stop()
     return result
+
+
+def supersede(purpose: str, task: Task[Any]) -> None:
+    """End this tab's last job for a purpose, or a drag along a slider would leave one a step."""
+    if (last := st.session_state.get(purpose, task.job)) != task.job:
+        last.cancel()
+        last.forget()
+    st.session_state[purpose] = task.job
 
 
 def on_request(task: Task[T], label: str) -> T | None:

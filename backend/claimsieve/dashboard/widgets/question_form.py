@@ -2,11 +2,13 @@
 
 import random
 import re
+import uuid
 from dataclasses import replace
 
 import streamlit as st
 
 from claimsieve.dashboard.jobs.ask import Ask, calibrated_writing, read_answer
+from claimsieve.dashboard.views.standing import DEMO, standing
 from claimsieve.dashboard.widgets.components import show_answer
 from claimsieve.dashboard.widgets.drafts import (
     choose_model,
@@ -19,19 +21,30 @@ from claimsieve.dashboard.widgets.drafts import (
     show_model_facts,
 )
 from claimsieve.dashboard.widgets.job_progress import awaited, ready
+from claimsieve.dashboard.widgets.results import require_dataset
 from claimsieve.dashboard.widgets.sidebar import leave_out, settings
 from claimsieve.dashboard.widgets.text import notice, table
 from claimsieve.data.answers import Answer
+from claimsieve.data.origin import ModelId
 from claimsieve.datasets.word_problems import draw_problem
 from claimsieve.filters.claim_filter import ClaimFilter
-from claimsieve.filters.results import FilterResult
+from claimsieve.filters.requirements import Requirements
 from claimsieve.filters.verdicts import Assessment, Candidate
 from claimsieve.models.choice import ModelChoice
 from claimsieve.models.interface import DEFAULT_MODEL, Sampling
+from claimsieve.models.prompts import ANSWER
 from claimsieve.store.cache import code_version
 
 _APART = "A line of --- stands between two."
-_MOST_DRAWS = 20
+# Seeds from here on made none of the demo's answers.
+_NEW_SEED = 10**6
+_SCROLL = """
+export default function ({ data }) {
+  if (window.lastSent === data) return;
+  window.lastSent = data;
+  document.querySelector(".st-key-outcome").scrollIntoView({ behavior: "smooth" });
+}
+"""
 
 
 def _choose_candidate(assessment: Assessment) -> Candidate:
@@ -41,6 +54,8 @@ def _choose_candidate(assessment: Assessment) -> Candidate:
     chosen = titles[assessment.chosen]
     runner_up = min(each.risk for each in offered if each is not best)
     why = "has the lowest risk of an error" if best.risk < runner_up else "won a tie"
+    if best.risk == float("inf"):
+        why = "is ruled out like all the others, and only comes first"
     notice(f"{chosen} was chosen: as a whole it {why}. The promise covers only that one.")
     rows = []
     for title, each in zip(titles, offered, strict=True):
@@ -75,13 +90,13 @@ def show_filtered(assessment: Assessment) -> None:
     show_answer(shown.answer, {title: shown.verdicts}, with_reader=is_chosen)
 
 
-def _new_problem(sieve: ClaimFilter, seed: int) -> str:
-    """Draw a word problem that the filter has not seen, and that is worded like those it has."""
-    for number in range(_MOST_DRAWS):
-        question = draw_problem(seed, number).question
-        if not sieve.mismatches(Answer(question, ())):
-            break
-    return question
+def _draw_problem(sieve: ClaimFilter | None) -> None:
+    """Fill in a word problem that the filter has not seen, from a callback."""
+    question = draw_problem(random.randrange(_NEW_SEED, 10**9), 0).question
+    if sieve and sieve.provenance.has_seen(Answer(question, ())):
+        return _draw_problem(sieve)
+    draft().boxes["drawn"] = question
+    return fill("question", question)
 
 
 def _several(label: str, name: str, meaning: str) -> tuple[str, ...]:
@@ -89,8 +104,7 @@ def _several(label: str, name: str, meaning: str) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, re.split(r"(?m)^---\s*$", text))))
 
 
-def _writer(sieve: ClaimFilter, sampling: Sampling) -> tuple[ModelChoice, Sampling]:
-    known = next((origin.model for origin in sieve.provenance.generations if origin.prompt), None)
+def _writer(known: ModelId | None, sampling: Sampling) -> tuple[ModelChoice, Sampling]:
     with st.expander("Model"):
         choice = choose_model(known.name if known else DEFAULT_MODEL, "ask")
         longest = st.number_input(
@@ -105,36 +119,49 @@ def _writer(sieve: ClaimFilter, sampling: Sampling) -> tuple[ModelChoice, Sampli
     return choice, replace(sampling, max_tokens=longest or sampling.max_tokens)
 
 
-def _request(sieve: ClaimFilter, is_pasting: bool, example: str) -> Ask:
+def _likely_needs() -> Requirements:
+    """What a filter for this dataset will probably need, for a form that is drawn before it."""
+    families = require_dataset().families.values()
+    samples = int("consistency" in families)
+    return Requirements(samples, context="context" in families)
+
+
+def _request(sieve: ClaimFilter | None, is_pasting: bool, example: str) -> Ask:
     """Draw the boxes that this filter needs, and read them."""
-    needs = sieve.requirements
+    needs = sieve.requirements if sieve else _likely_needs()
+    generations = sieve.provenance.generations if sieve else []
     question = st.text_area("Question", height=80, max_chars=20_000, **kept("question", example))
     context: tuple[str, ...] = ()
-    if needs.context:
-        context = _several("Passages", "context", "The sources that the answer should rest on.")
-    pasted = st.text_area("Answer", max_chars=50_000, **kept("pasted")) if is_pasting else ""
     samples: tuple[str, ...] = ()
-    if is_pasting and needs.samples:
-        meaning = "Other answers to the question. Leave it empty, and a model writes them."
-        samples = _several("Samples", "samples", meaning)
+    # A box that may come and go has a container, so that the others keep their focus.
+    with st.container():
+        if needs.context:
+            context = _several("Passages", "context", "The sources that the answer should rest on.")
+    pasted = st.text_area("Answer", max_chars=50_000, **kept("pasted")) if is_pasting else ""
+    with st.container():
+        if is_pasting and needs.samples:
+            meaning = "Other answers to the question. Leave it empty, and a model writes them."
+            samples = _several("Samples", "samples", meaning)
     group = None
     pasted_by = None
     with st.container(horizontal=True):
-        if groups := list(filter(None, sieve.provenance.groups)):
+        if groups := list(filter(None, sieve.provenance.groups if sieve else ())):
             group = kept_choice("Group", "group", groups, placeholder="Not stated")
-        writers = sorted({each.model.name for each in sieve.provenance.generations})
+        writers = sorted({each.model.name for each in generations})
         if is_pasting and writers:
             pasted_by = kept_choice(
                 "Written by", "writer", writers, placeholder="Not stated", accept_new_options=True
             )
-    prompt, sampling = calibrated_writing(sieve)
+    prompt, sampling = calibrated_writing(sieve) if sieve else (ANSWER, Sampling(needs.samples))
     choice = ModelChoice()
-    readers = tuple(provider for provider in sieve.providers if provider.models)
-    # What the filter cannot run by itself was run on a server, whose address it does not hold.
-    if not is_pasting or sampling.samples or needs.providers:
-        choice, sampling = _writer(sieve, sampling)
+    with st.container():
+        # What the filter cannot run by itself was run on a server, whose address it does not hold.
+        if not is_pasting or sampling.samples or needs.providers:
+            known = next((origin.model for origin in generations if origin.prompt), None)
+            choice, sampling = _writer(known, sampling)
     return Ask(
         question=question.strip(),
+        is_drawn=question.strip() in (example, draft().boxes.get("drawn")),
         pasted=pasted.strip(),
         samples=samples,
         context=context,
@@ -143,7 +170,7 @@ def _request(sieve: ClaimFilter, is_pasting: bool, example: str) -> Ask:
         choice=choice,
         prompt=prompt,
         sampling=sampling,
-        readers=readers,
+        readers=tuple(each for each in sieve.providers if each.models) if sieve else (),
         version=code_version(),
     )
 
@@ -153,16 +180,16 @@ def _offer_lighter(names: list[str], label: str) -> None:
         st.button(label, on_click=leave_out, args=[names])
 
 
-def _show_costs(sieve: ClaimFilter, task: Ask, is_pasting: bool) -> bool:
-    """Say what would be downloaded. Return whether all of it is on the page yet."""
+def _show_costs(sieve: ClaimFilter, task: Ask, is_pasting: bool) -> None:
+    """Say where each model runs, and what would be downloaded."""
     writes = not is_pasting or (task.sampling.samples > 0 and not task.samples)
-    is_told = not writes or show_model_facts(task.choice, "Model")
+    if writes:
+        show_model_facts(task.choice, "Model")
     others = {p.name: a.choice for p, a in sieve.models if not writes or a.choice != task.choice}
     for name, choice in others.items():
-        is_told &= show_model_facts(choice, f"For {name}")
+        show_model_facts(choice, f"For {name}")
     if others:
         _offer_lighter(list(others), f"Use a filter that needs no {' or '.join(others)} model")
-    return is_told
 
 
 def _send(form: str, task: Ask) -> None:
@@ -170,20 +197,20 @@ def _send(form: str, task: Ask) -> None:
     draft().sent[form] = task
     save_draft()
     st.session_state["just-run"] = None if ready(task) else task
+    st.session_state["sent-token"] = uuid.uuid4().hex
     if not task.runs_a_model:
         task.result()
     elif not ready(task):
         task.start()
 
 
-def _compose(sieve: ClaimFilter, form: str, is_pasting: bool) -> None:
-    is_demo = sieve.provenance.data == "word-problems" and not is_pasting
-    task = _request(sieve, is_pasting, _new_problem(sieve, 10**6) if is_demo else "")
-    # Whatever comes and goes stands below the buttons, so that none moves during a click.
-    buttons = st.container(horizontal=True)
-    problem = st.container()
-    with st.container():
-        is_told = _show_costs(sieve, task, is_pasting)
+def _want(form: str) -> None:
+    """From a callback, have the form sent as it then stands, as soon as there is a filter."""
+    st.session_state["wanted"] = form
+    name_draft()
+
+
+def _send_if_whole(sieve: ClaimFilter, form: str, task: Ask, is_pasting: bool) -> None:
     wanted = {
         "a question": task.question,
         "the passages": task.context or not sieve.requirements.context,
@@ -191,37 +218,34 @@ def _compose(sieve: ClaimFilter, form: str, is_pasting: bool) -> None:
         "a group": task.group or not sieve.requirements.group,
         "its model": task.pasted_by or not (is_pasting and sieve.requirements.model),
     }
-    label = "Filter this answer" if is_pasting else "Ask"
-    if buttons.button(label, type="primary", disabled=not is_told, on_click=name_draft):
-        if missing := [what for what, given in wanted.items() if not given]:
-            with problem:
-                notice(f"Give {' and '.join(missing)} first.", "warning")
-        else:
-            _send(form, task)
-    if is_demo:
-        buttons.button(
-            "Draw another word problem",
-            on_click=lambda: fill("question", _new_problem(sieve, random.randrange(10**6, 10**9))),
-            icon=":material/casino:",
-        )
-
-
-def _show_standing(sieve: ClaimFilter, answer: Answer, result: FilterResult) -> None:
-    if not result.guaranteed:
-        heading = f"The guarantee does not apply to this answer ({', '.join(result.mismatches)})."
-        notice("\n".join([heading, *result.warnings]), "warning")
-    elif answer.writer and sieve.provenance.generations:
-        notice(
-            "The guarantee applies: the model and its settings are those of the calibration, and "
-            "the question is worded like its questions.",
-            "success",
-        )
+    if missing := [what for what, given in wanted.items() if not given]:
+        notice(f"Give {' and '.join(missing)} first.", "warning")
     else:
-        notice(
-            "The guarantee applies if this answer's model and prompt also wrote the calibration "
-            "answers. Nothing else differs from them.",
-            "success",
-        )
+        _send(form, task)
+
+
+def _compose(sieve: ClaimFilter | None, form: str, is_pasting: bool) -> None:
+    # While a filter is fitted, the form stays as the dataset's last filter had it.
+    last = st.session_state.setdefault("form-filters", {})
+    shape = last[settings().snapshot] = sieve or last.get(settings().snapshot)
+    is_demo = settings().dataset == DEMO and not is_pasting
+    task = _request(shape, is_pasting, draw_problem(_NEW_SEED, 0).question if is_demo else "")
+    # Whatever comes and goes stands below the buttons, so that none moves during a click.
+    with st.container(horizontal=True):
+        label = "Filter this answer" if is_pasting else "Ask"
+        st.button(label, type="primary", on_click=_want, args=[form])
+        if is_demo:
+            label = "Draw another word problem"
+            st.button(label, on_click=_draw_problem, args=[shape], icon=":material/casino:")
+    with st.container():
+        if st.session_state.get("wanted") == form:
+            if sieve:
+                del st.session_state["wanted"]
+                _send_if_whole(sieve, form, task, is_pasting)
+            else:
+                notice("This will be sent as soon as the filter is fitted.")
+        if shape:
+            _show_costs(shape, task, is_pasting)
 
 
 def _show_stored(form: str, asked: Ask) -> None:
@@ -234,36 +258,47 @@ def _show_stored(form: str, asked: Ask) -> None:
             st.button("Ask again", on_click=_send, args=(form, again))
 
 
-def try_filter(sieve: ClaimFilter, is_pasting: bool) -> None:
-    """Draw the form for a new answer, and below it the last one that was sent, filtered."""
-    needs = sieve.requirements
-    readers = [each for each in sieve.providers if each.models]
-    stored = [each for each in needs.providers if not each.models]
-    if needs.given_claims:
-        stored += readers
+def _show_lack(sieve: ClaimFilter) -> bool:
+    """Return whether the filter reads features that a typed answer lacks, and if so, say which."""
+    stored = [each for each in sieve.requirements.providers if not each.models]
+    if sieve.requirements.given_claims:
+        stored += [each for each in sieve.providers if each.models]
     if stored:
         features = ", ".join(name for each in stored for name in each.own_names)
         notice(f"This filter reads features of the data that a typed answer lacks: {features}.")
         _offer_lighter([each.name for each in stored], "Use a filter without them")
+    return bool(stored)
+
+
+def try_filter(sieve: ClaimFilter | None, is_pasting: bool) -> None:
+    """Draw the form for a new answer, and below it the last one that was sent, filtered.
+
+    The form can be filled in and sent while the filter is still None.
+    """
+    if sieve and _show_lack(sieve):
         return
     form = "pasted" if is_pasting else "asked"
     _compose(sieve, form, is_pasting)
     asked = draft().sent.get(form)
-    if asked is None:
+    if asked is None or sieve is None:
         return
+    needs = sieve.requirements
+    readers = [each for each in sieve.providers if each.models]
     # The sidebar may have changed the filter since, and with it what the answer must bring.
     is_unread = not {each.name for each in readers} <= {each.name for each in asked.readers}
     lacks_samples = needs.samples and not (asked.samples or asked.sampling.samples)
     if is_unread or lacks_samples or (needs.context and not asked.context):
         notice("This filter needs more than the last one did. Send the question again.")
         return
-    with st.container():
-        line = awaited(asked, notice)
-        if line and asked.runs_a_model and st.session_state.get("just-run") != asked:
-            _show_stored(form, asked)
-    if line:
-        answer = read_answer(line)
-        at_alpha = sieve.using(alpha=settings().alpha)
-        (assessment,) = at_alpha.assess([answer])
-        _show_standing(sieve, answer, at_alpha.result(assessment))
-        show_filtered(assessment)
+    with st.container(key="outcome"):
+        with st.container():
+            line = awaited(asked, notice, retry=lambda: _want(form))
+            if line and asked.runs_a_model and st.session_state.get("just-run") != asked:
+                _show_stored(form, asked)
+        if line:
+            at_alpha = sieve.using(alpha=settings().alpha)
+            (assessment,) = at_alpha.assess([read_answer(line)])
+            notice(*standing(at_alpha, asked, at_alpha.result(assessment)))
+            show_filtered(assessment)
+    if token := st.session_state.get("sent-token"):
+        st.components.v2.component("scroll", js=_SCROLL)(key="scrolling", data=token)

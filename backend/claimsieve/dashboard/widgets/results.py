@@ -12,7 +12,13 @@ from claimsieve.dashboard.views.wording import (
     outlook_sentence,
     unproved_sentence,
 )
-from claimsieve.dashboard.widgets.job_progress import awaited, ready, required, was_started
+from claimsieve.dashboard.widgets.job_progress import (
+    awaited,
+    ready,
+    required,
+    supersede,
+    was_started,
+)
 from claimsieve.dashboard.widgets.sidebar import is_read_only, link, settings
 from claimsieve.dashboard.widgets.text import notice, warn_once
 from claimsieve.data.labels import MODEL_LABELLED
@@ -143,11 +149,7 @@ def _show_outlook() -> None:
     """Say how many labels a promise about whole answers needs. That depends on the errors too."""
     chosen = settings()
     task = Planning(snapshot=chosen.snapshot, spec=chosen.spec)
-    # Or a drag along the slider would leave a job running for each α.
-    if (last := st.session_state.get("planning", task.job)) != task.job:
-        last.cancel()
-        last.forget()
-    st.session_state["planning"] = task.job
+    supersede("planning", task)
     if is_read_only():
         notice(unproved_sentence(chosen.alpha), "warning")
     elif plan := awaited(task):
