@@ -98,6 +98,8 @@ def trade_off(chosen: Settings) -> None:
     terms = ["ecr", "wholeness", "splits"]
     if not chosen.guarantee.whole_answers:
         terms = ["ecr", "ancestors", "apss", "wholeness", "splits"]
+    if chosen.doubtful == "mark":
+        terms.insert(0, "marking")
     methods = [name for name in rows if name not in chosen.runs]
     notice("\n".join(f"{name_of(name)}: {method_of(name).about}" for name in methods), "quiet")
     notice(" ".join(TERMS[term] for term in terms), "quiet")
@@ -127,7 +129,7 @@ def by_group(chosen: Settings) -> None:
 
 def luck(chosen: Settings) -> None:
     summary = current_summary()
-    show_cautions(summary.calibration_questions)
+    analysis = current_results().analysis
     if chosen.guarantee.whole_answers:
         notice(
             f"This promise allows for luck: it holds for {chosen.guarantee.confidence:.0%} of the "
@@ -140,9 +142,12 @@ def luck(chosen: Settings) -> None:
     questions = st.slider(
         "Questions that set the threshold", 1, 1000, now, key="questions", bind="query-params"
     )
-    chart(*coverage.luck_chart(questions, chosen.alpha, confidence))
+    unfiltered = row_of(summary, chosen.method).ecr_unfiltered
+    chart(*coverage.luck_chart(questions, chosen.alpha, confidence, unfiltered))
+    has_ceiling = analysis.trained[0].scorer.ceiling_quantile is not None
+    spread = ClaimsGuarantee().range_sentence(chosen.alpha, questions, unfiltered, has_ceiling)
     notice(
-        f"{ClaimsGuarantee().range_sentence(chosen.alpha, questions)} At α = {chosen.alpha:g} the "
+        f"{spread} At α = {chosen.alpha:g} the "
         f"usual promise needs {questions_needed(chosen.alpha)} such questions, and "
         f"{confidence:.0%} confidence needs {questions_needed(chosen.alpha, confidence)}.".strip()
     )

@@ -13,10 +13,12 @@ from claimsieve.dashboard.widgets.results import (
     current_summary,
     row_of,
     show_labels,
+    summary_of,
 )
 from claimsieve.dashboard.widgets.sidebar import settings
 from claimsieve.dashboard.widgets.text import chart, heading, notice, table
 from claimsieve.features.registry import describe
+from claimsieve.scorers.registry import baseline_of
 
 
 def what_matters() -> None:
@@ -80,12 +82,16 @@ def against_single_features() -> None:
     row = row_of(current_summary(), chosen.method)
     benefit = benefit_of(chosen.guarantee)
     table([headline(named(row), chosen.guarantee)])
+    rows = [row]
+    simple = baseline_of(chosen.spec, results.prepared.examples.table.families)
+    if simple and (summary := summary_of(simple)):
+        rows.append(row_of(summary, simple))
     singles = required(TryAlone(snapshot=chosen.snapshot, spec=chosen.spec))
     chart(
         f"{benefit.title} at α = {chosen.alpha:g}",
         "All keep the same promise. Single features are tried on fewer splits, and the best are "
         "picked in hindsight, which flatters them.",
-        explanations.single_features_chart(singles, row, chosen.place, benefit),
+        explanations.single_features_chart(singles, rows, chosen.place, benefit),
         "singles",
     )
 

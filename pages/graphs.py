@@ -9,7 +9,7 @@ import numpy as np
 import streamlit as st
 
 from claimsieve.arrays import Bools
-from claimsieve.dashboard.views.answer import cards_of, slips_of
+from claimsieve.dashboard.views.answer import cards_of, opinions_of, slips_of
 from claimsieve.dashboard.views.browsing import OUTCOMES, caught_first, disagreements
 from claimsieve.dashboard.views.explanations import waterfall
 from claimsieve.dashboard.views.pyvis_page import pyvis_page
@@ -17,7 +17,7 @@ from claimsieve.dashboard.views.wording import name_of
 from claimsieve.dashboard.widgets.address import picker
 from claimsieve.dashboard.widgets.answer_list import forget_answer, go_to, pick_answer
 from claimsieve.dashboard.widgets.components import show_answer
-from claimsieve.dashboard.widgets.results import all_answers, analysis_of
+from claimsieve.dashboard.widgets.results import all_answers, analysis_of, current_promise
 from claimsieve.dashboard.widgets.sidebar import settings
 from claimsieve.dashboard.widgets.text import chart, download, heading, notice, table
 from claimsieve.data.answers import Answer
@@ -31,6 +31,8 @@ ALL = "All answers"
 SLIP = "Has a provable slip"
 UNLABELLED = "Not labelled yet"
 VOTE = "Majority vote"
+CLEAR_DIFFERENCE = 3
+HIGHER = {"risk": "More doubt", "trust": "More trust", None: "–"}
 JUDGES = {
     "One filter": "The filter that judges this answer never saw its question.",
     VOTE: (
@@ -92,11 +94,26 @@ def show_claim_details(method: str, number: int, position: int, risk: float) -> 
         table(rows)
 
 
+def show_opinions(answer: Answer, position: int) -> None:
+    rows = [
+        {
+            "Read by": each.reader,
+            "Feature": each.feature,
+            f"Claim {position + 1}": f"{each.values[position]:.2f}",
+            "Higher means": HIGHER[each.higher],
+            "Meaning": each.meaning,
+        }
+        for each in opinions_of(answer)
+    ]
+    table(rows)
+
+
 heading("Claim graphs", "What rests on what in one answer, and why each claim stays or goes.")
 chosen = settings()
 index, analysis = all_answers()
 
-row = st.container(horizontal=True)
+finder = st.expander("Choose another answer, or compare two methods")
+row = finder.container(horizontal=True)
 narrowing: dict[str, Any] = {"bind": "query-params", "on_change": forget_answer}
 kind = row.selectbox("Show", [ALL, SLIP, *OUTCOMES, UNLABELLED], key="show", **narrowing)
 search = row.text_input("Search", key="search", placeholder="Any words", **narrowing)
@@ -132,25 +149,32 @@ if tested:
 if len(tested) > 1:
     counts = disagreements(tested[chosen.method], tested[rival], chosen.alpha)
     differences = dict(enumerate(counts.tolist()))
-    matches.sort(key=lambda number: -differences.get(number, 0))
+    # With no cap, the longest answer would always come first.
+    matches.sort(key=lambda number: -min(differences.get(number, 0), CLEAR_DIFFERENCE))
 number, position = pick_answer(
-    index, matches, lambda n: f"claims that differ: {differences[n]} · " if n in differences else ""
+    index,
+    matches,
+    lambda n: f"claims that differ: {differences[n]} · " if n in differences else "",
+    finder,
 )
 answer = index.answers[number]
 is_judged = analysis is not None and number < len(analysis.examples)
 verdicts = {name: each.of_answer(number) for name, each in tested.items() if is_judged}
 suffix = ", by majority vote" if judge == VOTE else ""
 panels = {name_of(name) + suffix: each for name, each in verdicts.items()}
-show_answer(
-    answer, panels or {"Claims": None}, selected=position, on_select=partial(go_to, answer.id)
-)
-if position is not None and judge != VOTE:
+with st.container(key="with-slider" if panels else None):
+    show_answer(
+        answer, panels or {"Claims": None}, selected=position, on_select=partial(go_to, answer.id)
+    )
+if position is not None and (judge == VOTE or not verdicts):
+    show_opinions(answer, position)
+elif position is not None:
     for name, each in verdicts.items():
         show_claim_details(name, number, position, float(each.risks[position]))
 
 remarks = [JUDGES[judge]] if is_judged else []
 if differences:
-    remarks.append("The list starts where the methods differ most.")
+    remarks.append("The list starts with short answers on which the methods differ.")
 for name in verdicts:
     if chosen.spec.choose and not tested[name].chosen[number]:
         remarks.append(f"{name_of(name)} chooses another sample, so no reader gets this one.")
@@ -164,12 +188,13 @@ notice(" ".join(remarks), "quiet")
 
 made_with = {"dataset": chosen.dataset, "answer": answer.id}
 if is_judged:
+    fitted = chosen.spec.with_doubtful(chosen.has_sources)
     made_with |= {
         "method": chosen.method,
         "judged by": judge.lower(),
-        "promise": chosen.guarantee.sentence(chosen.alpha, [answer.labelling.about]).rstrip("."),
-        "training": ", ".join(f"{name} = {value}" for name, value in asdict(chosen.spec).items()),
+        "promise": current_promise().rstrip("."),
+        "training": ", ".join(f"{name} = {value}" for name, value in asdict(fitted).items()),
     }
-cards = cards_of(answer, verdicts.get(chosen.method))
+cards = cards_of(answer, verdicts.get(chosen.method), chosen.doubtful)
 label = f"Download the graph under {chosen.method}" if differences else "Download the graph"
 download(label, partial(pyvis_page, answer, cards, chosen.alpha, made_with), "claim-graph.html")

@@ -1,4 +1,4 @@
-"""The promise, what the paper's method gains, and a short story on real answers."""
+"""An answer before and after filtering, the promise, and what the paper's method gains."""
 
 from math import isnan
 
@@ -17,12 +17,14 @@ from claimsieve.dashboard.views.wording import (
     name_of,
     named,
     percent_kept,
+    range_sentence,
 )
 from claimsieve.dashboard.widgets.address import choose_tab
 from claimsieve.dashboard.widgets.components import show_answer
 from claimsieve.dashboard.widgets.results import (
     Results,
     analysis_of,
+    current_promise,
     current_results,
     current_summary,
     require_dataset,
@@ -45,11 +47,11 @@ MISSED = "4 · An honest miss"
 STORY = {
     CAUGHT: (
         browsing.CAUGHT,
-        "The model went wrong. The filter, which sees no labels, let nothing false through.",
+        "The model went wrong here. The filter cannot see the ✓ and ✗, and still caught the error.",
     ),
     DEPENDANTS: (
         browsing.DEPENDANTS,
-        "A claim that looks safe on its own is still dropped when it follows a false one that is.",
+        "A step can look safe and still build on a false one. So the filter holds it back too.",
     ),
     WHOLE: (browsing.WHOLE, "An answer that is safe enough is shown whole, as the model wrote it."),
     MISSED: (browsing.MISSED, "The promise is a rate, not a certainty. Here an error got through."),
@@ -64,6 +66,13 @@ def show_figures(row: Row) -> None:
         "True claims kept": (row.true_share, "Of all true claims, the share that is kept."),
         "Answers left empty": (row.empty_rate, "The share of answers in which nothing is kept."),
     }
+    if chosen.doubtful == "mark":
+        figures = {
+            "Error-free, unfiltered": figures["Error-free, unfiltered"],
+            "No unmarked error": (row.ecr, "Test answers in which every false claim is marked."),
+            "True claims unmarked": (row.true_share, "The others are marked needlessly."),
+            "Marked throughout": (row.empty_rate, "Answers in which every claim is marked."),
+        }
     if chosen.guarantee.whole_answers:
         figures = {
             "Wrong, unfiltered": (1 - row.ecr_unfiltered, "Test answers with a false claim."),
@@ -82,17 +91,19 @@ def show_gain() -> None:
     if simple is None:
         return
     st.subheader("What does the paper's method gain?", anchor=False)
-    lines = [
-        "Coherent Factuality (CF) trusts the claims that a model repeats when it is asked again.",
-        "The paper's method, Differentiable Coherent Factuality (DCF), learns what to trust.",
-    ]
+    trusted = "the claims that a model repeats when it is asked again"
     if simple != "cf":
-        lines.append("Here the model was asked only once, so CF goes by a claim's position.")
-    if "context" in outline.families.values():
+        trusted = "a claim by its place in the answer, as the model was asked only once"
+    lines = [
+        "The paper's method, Differentiable Coherent Factuality (DCF), learns what to trust.",
+        f"The simpler method before it trusts {trusted}.",
+    ]
+    if chosen.has_sources:
         lines.append("Neither reads an answer's sources. The Automatic method does.")
+    if chosen.doubtful == "mark":
+        lines.append(TERMS["marking"])
     notice(" ".join(lines), "quiet")
-    titles = {paper: "DCF", simple: "CF"}
-    titles.setdefault(chosen.method, name_of(chosen.method))
+    titles = {name: name_of(name) for name in (paper, simple, chosen.method)}
     summaries = {name: found for name in titles if (found := summary_of(name))}
     if len(summaries) < len(titles):
         return
@@ -104,10 +115,7 @@ def show_gain() -> None:
         notice(f"{gain} {losses}")
         table(side_by_side(rows, chosen.guarantee))
     with picture:
-        drawn = metric_chart(summaries, benefit_of(chosen.guarantee).metric, chosen.alpha)
-        for name in (paper, simple):
-            drawn.figure.update_traces(name=titles[name], selector={"name": name_of(name)})
-        chart(*drawn)
+        chart(*metric_chart(summaries, benefit_of(chosen.guarantee).metric, chosen.alpha))
 
 
 def link_to_graph(**address: str) -> None:
@@ -116,13 +124,16 @@ def link_to_graph(**address: str) -> None:
 
 def show_scene(results: Results, scene: str) -> None:
     kind, story = STORY[scene]
-    verdicts = results.analysis.verdicts(chosen.guarantee)
+    analysis = results.analysis
+    verdicts = analysis.verdicts(chosen.guarantee)
     outcomes = verdicts.outcomes(chosen.alpha)
-    fitting = browsing.OUTCOMES[kind](outcomes)
+    # A filter that keeps nothing of any answer has caught nothing.
+    fitting = browsing.OUTCOMES[kind](outcomes) & browsing.judged_by_working(analysis, outcomes)
     if not fitting.any():
         notice(NO_EXAMPLE)
         return
-    notice(f"{story} One of {fitting.sum()} such answers among {outcomes.counted.sum()}.", "quiet")
+    # No count: each answer is judged once here, and the figures below average many such rounds.
+    notice(story)
     # The story is clearest where something is kept, and where the first two scenes differ.
     clear = fitting & (outcomes.kept > 1)
     matches = results.index.matching(clear if clear.any() else fitting)
@@ -149,12 +160,7 @@ def show_comparison(results: Results) -> None:
     sentence = comparison_sentence(named(rows[0]), named(rows[1]), chosen.guarantee)
     leading, trailing = (tested[row.method].outcomes(chosen.alpha) for row in (ahead, behind))
     wins = browsing.clear_wins(leading, trailing)
-    notice(
-        f"{sentence} In {len(wins)} answers "
-        f"{name_of(ahead.method)} keeps at least two more true claims and no error. The reverse "
-        f"holds in {len(browsing.clear_wins(trailing, leading))}.",
-        "quiet",
-    )
+    notice(sentence)
     if not wins:
         notice(NO_EXAMPLE)
         return
@@ -171,31 +177,32 @@ def show_comparison(results: Results) -> None:
 
 heading(
     "Keep the reasoning you can trust",
-    "A language model mixes true and false steps. ClaimSieve holds back the doubtful ones, and all "
-    "that rests on them.",
+    "A language model mixes true and false steps. ClaimSieve marks the doubtful ones, or holds "
+    "them back with all that rests on them.",
 )
 chosen = settings()
 outline = require_dataset()
+loaded = current_results()
 summary = current_summary()
-notice(chosen.guarantee.sentence(chosen.alpha, outline.labels_about), "promise")
-show_figures(row_of(summary, chosen.method))
-luck = chosen.guarantee.range_sentence(chosen.alpha, summary.calibration_questions)
-if chosen.guarantee.grouping:  # Each group has fewer questions, and so a wider range.
-    luck = ""
-notice(f"Measured with {name_of(chosen.method)}, on answers that it never saw. {luck}", "quiet")
-warnings = st.container()
+
+# Little rests on anything else where claims are marked, or judged as whole answers.
+has_dependants = chosen.doubtful == "omit" and not chosen.guarantee.whole_answers
+told = choose_tab("story", (CAUGHT, DEPENDANTS if has_dependants else WHOLE, COMPARED, MISSED))
+with st.container():
+    if told == COMPARED:
+        show_comparison(loaded)
+    else:
+        show_scene(loaded, told)
+
+st.subheader("How often is it right?", anchor=False)
+notice(current_promise(), "promise")
+measured = row_of(summary, chosen.method)
+show_figures(measured)
+luck = range_sentence(loaded.analysis, chosen.spec, measured.ecr_unfiltered)
+basis = f"Measured with {name_of(chosen.method)}, on answers that it never saw."
+notice(basis if outline.is_example else f"{basis} {luck}", "quiet")
 with st.container():
     show_gain()
-with warnings:  # After the figures, as it loads all the answers and they need none.
-    loaded = current_results()
-
-st.subheader("The filter at work", anchor=False)
-second = WHOLE if chosen.guarantee.whole_answers else DEPENDANTS
-told = choose_tab("story", (CAUGHT, second, COMPARED, MISSED))
-if told == COMPARED:
-    show_comparison(loaded)
-else:
-    show_scene(loaded, told)
 
 promises, caveats = st.columns([2, 3], gap="large")
 promises.subheader("Two promises to choose from", anchor=False)

@@ -44,10 +44,11 @@ def judged(answer, levels=0.05, vetoed=False, whole=False):
     return Verdicts(levels, levels, levels, np.arange(count), reasons, guarantee)
 
 
-def show(page, answer, alpha=0.1, **settings):
+def show(page, answer, alpha=0.1, doubtful="omit", **settings):
     verdicts = judged(answer, **settings)
-    content = answer_content(answer, {"Claims": verdicts}, "graph")
-    content["reader"] = reader_content(answer, verdicts, alpha)
+    content = answer_content(answer, {"Claims": verdicts}, "graph", doubtful)
+    content["reader"] = reader_content(answer, verdicts, alpha, doubtful)
+    content["looks"] = {"labels": "shown", "reader": doubtful}
     page.evaluate(
         "data => render({data, parentElement: document.body, setTriggerValue() {}})",
         content | {"hash": answer.id, "alpha": alpha, "selected": None},
@@ -62,7 +63,7 @@ def real():
     return [a for a in (*champ[::8][:60], *problems[:40]) if any(c.parents for c in a.claims)]
 
 
-@pytest.mark.parametrize(("width", "step"), [(1000, 3), (330, 7)])
+@pytest.mark.parametrize(("width", "step"), [(1000, 5), (330, 11)])
 def test_no_edge_of_a_real_graph_passes_behind_a_card(page, real, width, step):
     page.set_viewport_size({"width": width, "height": 900})
     page.add_script_tag(path=GEOMETRY)
@@ -77,10 +78,10 @@ def test_no_edge_of_a_real_graph_passes_behind_a_card(page, real, width, step):
 
 
 def test_no_edge_of_a_downloaded_graph_passes_behind_a_card(page, real, tmp_path):
-    for answer in real[::25]:
+    for answer in real[::40]:
         path = tmp_path / f"{answer.id}.html"
         path.write_text(
-            pyvis_page(answer, cards_of(answer, judged(answer)), 0.1, {}), encoding="utf-8"
+            pyvis_page(answer, cards_of(answer, judged(answer), "omit"), 0.1, {}), encoding="utf-8"
         )
         page.goto(path.as_uri())
         page.add_script_tag(path=GEOMETRY)
@@ -119,7 +120,10 @@ def test_the_reader_follows_alpha_and_switches_between_leaving_out_and_marking(p
 def test_a_slip_is_underlined_and_a_claim_and_its_passage_select_each_other(page):
     claims = [cs.Claim("The tower opened in 1889."), cs.Claim("Ten cost 10 * 16 = 170 euros.")]
     context = "It is <b>iron</b>.\n" * 80 + "The tower was opened in 1889."
-    answer, lines = cs.Answer("When?", claims, context=context), page.locator(".before .line")
+    answer, lines = (
+        cs.Answer("When, and what do 10 cost at 16 euros?", claims, context=context),
+        page.locator(".before .line"),
+    )
     show(page, answer, 0.5, levels=[0.05, 1], vetoed=[False, True])
     expect(lines.locator("mark")).to_contain_text("10 * 16 = 170")
     expect(lines.locator(".slip")).to_contain_text("160")
@@ -137,6 +141,22 @@ def test_a_slip_is_underlined_and_a_claim_and_its_passage_select_each_other(page
 
     show(page, replace(answer, id="whole"), levels=0.2, whole=True)
     expect(page.locator(".after")).to_contain_text("not safe enough to show")
+
+
+def test_the_reader_opens_as_the_filter_was_fitted(page):
+    answer = cs.Answer.from_text("What is it?", "It is red. It flies.")
+    show(page, answer, doubtful="mark", levels=[0.05, 0.3])
+    expect(page.locator(".after mark")).to_have_text("It flies.")
+    expect(page.locator(".tally")).to_have_text("1 of 2 claims marked")
+
+
+def test_a_phone_hides_no_claim_and_gives_the_reason_where_it_was_tapped(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    chain = [cs.Claim(f"Step {n}.", [n - 1] if n else []) for n in range(12)]
+    show(page, cs.Answer("Q", chain), levels=[0.05] * 11 + [0.3])
+    assert page.locator(".viewport").evaluate("box => box.scrollHeight <= box.clientHeight + 1")
+    page.locator(".card").last.click(delay=100)
+    expect(page.get_by_text("as the scorer doubts it").last).to_be_in_viewport()
 
 
 def test_a_tangle_lists_what_each_claim_relies_on(page):

@@ -11,10 +11,12 @@ import pytest
 
 import claimsieve as cs
 from claimsieve.dashboard.jobs.analyses import Planning, store_ahead
-from claimsieve.data.answers import with_features, with_labelling, with_labels
+from claimsieve.dashboard.views.wording import PAGE_WORDS
+from claimsieve.data.answers import with_features, with_labelling, with_labels, with_origin
+from claimsieve.data.origin import Stamp
 from claimsieve.datasets.library import Snapshot, import_dataset
 from claimsieve.evaluation.plans import Plan
-from claimsieve.features.registry import DESCRIPTIONS
+from claimsieve.features.registry import BUILT_IN, DESCRIPTIONS
 from claimsieve.scorers.registry import METHODS
 from claimsieve.scorers.saved import FeatureScorer
 from claimsieve.spec import FitSpec
@@ -35,6 +37,10 @@ def fates(panel, alpha=0.1):
     """Each claim's label, and its stage at this α."""
     cards = sorted(panel["cards"], key=lambda card: card["position"])
     return [(c["label"], [s for s in c["stages"] if s["since"] <= alpha][-1]) for c in cards]
+
+
+def percent(cell):
+    return float(cell.partition("%")[0])
 
 
 def matching(page):
@@ -62,12 +68,11 @@ def sampled():
     return {"dataset": "sampled", "method": "hazard", "alpha": "0.3"}
 
 
-def test_each_scene_shows_what_it_tells_and_counts_as_claim_graphs_does(visit, mine):
+def test_each_scene_shows_what_it_tells(visit, mine):
     shown = {}
     for scene, kind in SCENES.items():
         page = visit("overview", **mine, story=scene)
-        count = int(re.search(r"One of (\d+) such", page.text)[1])
-        assert count == matching(visit("graphs", **mine, show=kind))
+        assert not re.search(r"\d+ such answers", page.text), "A second figure for the error rate."
         shown[kind] = fates(drawn(page)[0]["panels"][0])
     caught, dependants, missed = shown.values()
     assert {stage["status"] == "kept" for label, stage in caught if not label} == {False}
@@ -91,18 +96,105 @@ def test_overview_gives_the_gain_of_dcf_as_coverage_does(visit, mine):
     lines = visit("coverage", dataset="mine").tables[0]
     ids = [re.search(r"\((.*)\)", line["Method"])[1] for line in lines]
     assert ids == ["auto", "dcf-paper", "cf"]
-    claims, true_claims, coverage, empty = visit("overview", dataset="mine").tables[0]
-    for line, name in zip(lines, ["Automatic (auto)", "DCF", "CF"], strict=True):
-        assert (claims[name], empty[name]) == (line["Claims kept (APSS)"], line["Empty"])
-        assert line["True claims kept"].startswith(true_claims[name])
-        assert line["Coverage (ECR)"].startswith(coverage[name])
+    overview = visit("overview", dataset="mine")
+    claims, true_claims, coverage, empty = overview.tables[0]
+    for line in lines:
+        name = line["Method"]
+        assert claims[name] == line["Claims kept (APSS)"]
+        shares = {"True claims kept": true_claims, "Coverage (ECR)": coverage, "Empty": empty}
+        for title, row in shares.items():
+            assert percent(row[name]) == pytest.approx(percent(line[title]), abs=0.55)
+    assert coverage["Automatic (auto)"] == overview.metrics["Error-free, filtered"]
 
 
 def test_overview_says_so_where_cf_is_ahead(visit, mine, monkeypatch):
     upside_down = FeatureScorer(summary="", features=("frequency",), slope=1, intercept=0)
     paper = replace(METHODS["dcf-paper"], train=lambda *_: upside_down)
     monkeypatch.setitem(METHODS, "dcf-paper", paper)
-    assert re.search(r"DCF keeps less than CF.* CF is ahead at α", visit("overview", **mine).text)
+    assert re.search(r"DCF .* keeps less than .* is ahead at α", visit("overview", **mine).text)
+
+
+def test_no_range_reaches_below_the_unfiltered_answers(visit):
+    answers = [
+        with_labels(answer, [True] * len(answer.claims), None) if number % 4 else answer
+        for number, answer in enumerate(synthetic_answers(80))
+    ]
+    import_dataset(cs.Dataset(answers), "good")
+    query = {"dataset": "good", "method": "cf", "alpha": "0.4"}
+    page = visit("overview", **query)
+    floor = f"unfiltered answers: {page.metrics['Error-free, unfiltered']} are right"
+    assert floor in page.text
+    assert floor in visit("coverage", **query, view="Luck of the draw").text
+
+
+def test_a_filter_that_shows_nothing_is_not_said_to_catch_an_error(visit, mine):
+    page = visit("overview", **mine, promise="shown", alpha="0.02")
+    assert "no answer shows this" in page.text
+    assert drawn(page) == []
+
+
+def test_answers_with_sources_are_marked_unless_the_address_says_otherwise(visit):
+    answers = [replace(a, context=(a.claims[0].text,)) for a in synthetic_answers(60)]
+    import_dataset(cs.Dataset(answers), "cited")
+    query = {"dataset": "cited", "method": "cf", "without": "entailment"}
+    for asked, way, word in (("", "mark", "Marked"), ("omit", "omit", "Dropped")):
+        page = visit("graphs", **query, doubtful=asked)
+        (content,) = drawn(page)
+        assert content["looks"]["reader"] == way
+        assert word in " ".join(stage["words"] for _, stage in fates(content["panels"][0], 0.01))
+        assert page.app.session_state["settings"].spec.doubtful == (asked or None)
+
+
+def test_the_promise_names_a_judge_and_an_example_makes_none(visit):
+    judged = [with_labelling(a, by="tiny (model-labelled)") for a in synthetic_answers(60)]
+    for name, answers, words in [
+        ("judged", judged, "is true, as judged by tiny"),
+        ("made-up", [with_origin(a, example=True) for a in judged], "promise nothing"),
+    ]:
+        import_dataset(cs.Dataset(answers), name)
+        (promise,) = visit("overview", dataset=name, method="cf").notices("promise")
+        assert words in promise
+
+
+def test_the_box_that_the_error_about_reversed_labels_names_lets_the_fit_go_on(visit, mine):
+    page = visit("coverage", **mine)
+    (box,) = (each for each in page.app.sidebar.checkbox if each.label == "Trust the labels")
+    assert f"tick “{box.label}”" in PAGE_WORDS["reverse labels"]
+    box.check()
+    assert "--trust-labels" in page.run().command
+
+
+def test_explain_gives_the_baseline_the_figure_that_coverage_gives_it(visit, mine):
+    query = mine | {"promise": "shown", "alpha": "0.35"}
+    page = visit("explain", **query, topic="Against single features")
+    (bars,) = json.loads(page.app.get("plotly_chart")[0].proto.spec)["data"]
+    shares = dict(zip(bars["y"], bars["x"], strict=True))
+    assert "frequency alone" not in shares
+    (line,) = (each for each in visit("coverage", **query).tables[0] if "(cf)" in each["Method"])
+    assert line["Answered"].startswith(f"{shares[line['Method']]:.1%}")
+
+
+def test_a_comparison_opens_on_an_answer_that_can_be_read(visit):
+    *answers, last = synthetic_answers(60)
+    rows = [{"frequency": 10.0, "signal": 10.0}] * 70
+    chain = [cs.Claim(f"Box {n} is full.", [n - 1] if n else [], True) for n in range(70)]
+    long = with_features(replace(last, claims=tuple(chain), text=None), rows)
+    import_dataset(cs.Dataset([*answers, long]), "long")
+    page = visit("graphs", dataset="long", method="risk:signal", compare="cf", alpha="0.3")
+    assert len(drawn(page)[0]["panels"][0]["cards"]) < 20
+
+
+def test_what_each_reader_thought_is_shown_before_any_label_exists(visit):
+    answer = cs.Answer.from_text("What is it?", "It is red. It flies.", context="It is red.")
+    rows = [{"detector_trust": trust, "detector_log_odds": 4 * trust - 2} for trust in (0.9, 0.25)]
+    stamp = Stamp(annotator="detector", version=BUILT_IN["detector"].version)
+    import_dataset(cs.Dataset([with_origin(with_features(answer, rows), stamps=(stamp,))]), "read")
+    page = visit("graphs", dataset="read", answer=cs.load("read")[0].id, claim="2")
+    (opinion,) = drawn(page)[0]["opinions"]
+    assert (opinion["reader"], opinion["values"]) == ("detector", [0.9, 0.25])
+    trust, odds = page.tables[0]
+    assert (trust["Claim 2"], trust["Meaning"]) == ("0.25", DESCRIPTIONS["detector_trust"])
+    assert (odds["Claim 2"], odds["Higher means"]) == ("-1.00", "More trust")
 
 
 def test_unfiltered_is_measured_before_choosing(visit, sampled):
@@ -136,7 +228,7 @@ def test_answers_with_sources_are_browsed_before_any_label_exists(visit):
     answers = [
         cs.Answer.from_text(
             "Summarise the article.",
-            f"{name} sold pears. In all that is {total} crates.",
+            f"{name} sold pears.\n\n{total}",
             context=f"It rained. {name} sold the pears in May.",
         )
         for name, total in sums.items()
@@ -152,7 +244,7 @@ def test_answers_with_sources_are_browsed_before_any_label_exists(visit):
 
 
 def test_unlabelled_answers_are_listed_beside_the_judged_ones(visit):
-    new = cs.Answer.from_text("What is new?", "Ten cost 10 * 16 = 170 euros.")
+    new = cs.Answer.from_text("What do 10 cost at 16 euros?", "Ten cost 10 * 16 = 170 euros.")
     import_dataset(cs.Dataset([new, *synthetic_answers(60)]), "half")
     query = {"dataset": "half", "method": "hazard"}
     assert matching(visit("graphs", **query)) == 61
@@ -233,10 +325,10 @@ def test_overview_draws_the_figure_that_it_compares_under_the_promise_about_answ
 ):
     page = visit("overview", **mine, promise="shown", alpha="0.35")
     traces = json.loads(page.app.get("plotly_chart")[0].proto.spec)["data"]
-    (line,) = (trace for trace in traces if trace.get("name") == "CF")
+    (line,) = (trace for trace in traces if trace.get("name", "").endswith("(cf)"))
     answered, _ = page.tables[0]
     shares = np.frombuffer(base64.b64decode(line["y"]["bdata"]))
-    assert f"{shares[34]:.1%}" == answered["CF"] != "50.0%"
+    assert f"{shares[34]:.0%}" == answered[line["name"]] != "50%"
 
 
 def test_coverage_gives_stored_figures_and_warnings_without_loading_the_answers(visit, monkeypatch):

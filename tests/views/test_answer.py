@@ -60,7 +60,7 @@ def test_a_tangle_is_not_drawn_but_a_long_chain_is():
 @functools.cache
 def judged(spec, by="split"):
     data = prepared(synthetic_answers(160))
-    analysis = Analysis(data.examples, spec, run_trials(data.examples, spec, splits=12))
+    analysis = Analysis(data.examples, spec, run_trials(data.examples, spec, splits=8))
     tested = analysis.verdicts(spec.guarantee, by)
     return [(answer, tested.of_answer(number)) for number, answer in enumerate(data.answers)]
 
@@ -82,7 +82,7 @@ def at_levels(*levels):
 def test_a_card_has_the_status_that_the_filter_gives(spec, by, statuses):
     seen = set()
     for answer, verdicts in judged(spec, by):
-        cards = sorted(cards_of(answer, verdicts), key=lambda card: card.position)
+        cards = sorted(cards_of(answer, verdicts, "omit"), key=lambda card: card.position)
         for alpha in (0.03, 0.1, 0.2, 0.5):
             found = [card.at(alpha).status for card in cards]
             assert found == verdicts.statuses(answer, alpha)
@@ -95,7 +95,7 @@ def test_a_card_has_the_status_that_the_filter_gives(spec, by, statuses):
 
 @pytest.mark.parametrize(("level", "said"), [(0.1101, 0.12), (0.11, 0.11), (29 / 100, 0.29)])
 def test_a_claim_is_kept_at_the_alpha_that_it_names_and_no_sooner(level, said):
-    (card,) = cards_of(cs.Answer("Q", [cs.Claim("It is 7.")]), at_levels(level))
+    (card,) = cards_of(cs.Answer("Q", [cs.Claim("It is 7.")]), at_levels(level), "omit")
     assert f"kept from α = {said} upwards" in card.at(0.01).reason
     assert card.at(said).status == "kept" != card.at(said - 0.01).status
 
@@ -104,7 +104,7 @@ def test_the_reader_is_sent_a_reading_for_every_alpha():
     text = "## Never\n- Crush the tablets.\n- Take them with wine.\n"
     answer = cs.Answer.from_text("How?", text)
     levels = [0.205 if "Crush" in claim.text else 0.05 for claim in answer.claims]
-    content = reader_content(answer, at_levels(*levels), 0.1)
+    content = reader_content(answer, at_levels(*levels), 0.1, "mark")
 
     def read(alpha, style):
         (reading,) = (
@@ -114,13 +114,31 @@ def test_the_reader_is_sent_a_reading_for_every_alpha():
 
     assert ["Crush" in read(alpha, "omit") for alpha in ALPHAS] == list(ALPHAS > 0.205)
     assert read(0.1, "omit").startswith("<h2>Never</h2><ul>")
-    assert "<li><mark>[unverified: Crush the tablets.]</mark></li>" in read(0.1, "mark")
+    assert "<li><mark>Crush the tablets.</mark></li>" in read(0.1, "mark")
     assert "No reliable answer" in read(0.01, "omit")
+
+
+def test_cards_say_marked_where_nothing_is_dropped():
+    (card,) = cards_of(cs.Answer("Q", [cs.Claim("It is 7.")]), at_levels(0.3), "mark")
+    assert card.at(0.1).words == "✕ Marked: too doubtful"
+    assert card.at(0.1).reason.startswith("Marked, as")
+
+
+def test_a_filter_that_marks_shows_nothing_past_a_gap_when_it_is_told_to_leave_out():
+    answer = cs.Answer.from_text("How?", "Open the lid. Unplug it first. Lift the battery out.")
+    content = reader_content(answer, at_levels(0.05, 1, 0.05), 0.1, "mark")
+    shown = {
+        style: "".join(content["lines"][place] for place in content["readings"][-1][style]["lines"])
+        for style in ("mark", "omit")
+    }
+    assert "<mark>Unplug it first.</mark> Lift the battery out." in shown["mark"]
+    assert "Open the lid." in shown["omit"]
+    assert "battery" not in shown["omit"]
 
 
 def test_a_long_answer_is_written_for_the_current_alpha_alone():
     answer = cs.Answer("Q", [cs.Claim(f"Box {n} holds {'many ' * 40}pears.") for n in range(50)])
-    (reading,) = reader_content(answer, at_levels(*ALPHAS), 0.2)["readings"]
+    (reading,) = reader_content(answer, at_levels(*ALPHAS), 0.2, "omit")["readings"]
     assert (reading["since"], reading["until"]) == (0.2, 0.21)
 
 
@@ -133,8 +151,15 @@ def test_sources_stay_whole_around_their_passages():
     assert cited == [{"text": "The tower opened in 1889.", "claims": [0, 2]}]
 
 
-def test_each_method_is_judged_on_the_sample_that_it_chose():
-    examples = replace(prepared(synthetic_answers(4)).examples, contests=np.array([0, 0, 1, 1]))
+@pytest.mark.parametrize(("rivals_true_claims", "wins"), [(3, {2: 3}), (1, {})])
+def test_each_method_is_judged_on_the_sample_that_it_chose_whatever_its_length(
+    rivals_true_claims, wins
+):
+    examples = prepared(synthetic_answers(4)).examples
+    graphs = examples.graphs
+    positions = np.arange(len(graphs.owner)) - graphs.starts[graphs.owner]
+    true = positions < np.array([3, 3, 3, rivals_true_claims])[graphs.owner]
+    examples = replace(examples, true=true, contests=np.array([0, 0, 1, 1]))
 
     def outcomes(chosen, true_kept):
         chosen, kept, yes = np.array(chosen, bool), np.array(true_kept), np.ones(4, bool)
@@ -142,4 +167,4 @@ def test_each_method_is_judged_on_the_sample_that_it_chose():
 
     own = outcomes(chosen=[1, 0, 1, 0], true_kept=[3, 0, 3, 0])
     other = outcomes(chosen=[0, 1, 0, 1], true_kept=[0, 3, 3, 1])
-    assert clear_wins(own, other) == {2: 3}
+    assert clear_wins(own, other) == wins

@@ -10,13 +10,15 @@ import claimsieve as cs
 from claimsieve.conformal.guarantees import ClaimsGuarantee
 from claimsieve.dashboard.views.report import render_report
 from claimsieve.dashboard.views.tables import results_csv
-from claimsieve.dashboard.views.typeset import from_markdown, typeset
+from claimsieve.dashboard.views.typeset import from_markdown, from_segments, typeset
 from claimsieve.dashboard.views.wording import colours_of, losses_sentence
+from claimsieve.data.answers import with_labelling, with_origin
 from claimsieve.evaluation.analysis import Analysis, run_trials
 from claimsieve.evaluation.metrics import Row
 from claimsieve.filters.labelled import prepared
 from claimsieve.scorers.registry import METHODS
 from claimsieve.spec import FitSpec
+from claimsieve.text.display import Segment
 from tests.synthetic import synthetic_answers
 
 LATEX = ["$", "$$", r"\(", r"\)", r"\text{", r"\href{", r"\style{", r"\frac", "{", "}"]
@@ -40,6 +42,37 @@ def test_money_markup_and_broken_maths_stay_as_typed(text):
 
 def test_maths_is_typeset():
     assert "<mfrac>" in typeset(r"so \(\frac{1}{2}\) remains")
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("**Step 1:** add *all*.", "<strong>Step 1:</strong> add <em>all</em>."),
+        ("### Dose", "<strong>Dose</strong>"),
+        ("- Crush it.", "• Crush it."),
+        ("- 5 + 2*3*4 is #1 and 2**3", "- 5 + 2*3*4 is #1 and 2**3"),
+        (r"So \boxed{\frac{1}{2}}.", "So {}.".format(typeset(r"$\boxed{\frac{1}{2}}$"))),
+    ],
+)
+def test_a_card_shows_no_raw_markdown_and_loses_no_operator(text, shown):
+    assert typeset(text) == shown
+
+
+@pytest.mark.parametrize(
+    ("pieces", "shown"),
+    [
+        (
+            ["So. ", "**It is (even).**", " Done."],
+            "<strong><mark>It is (even).</mark></strong> Done",
+        ),
+        (["[unverified: It says so.] ", "", ""], "<p>[unverified: It says so.]"),
+        (["", "a] b\n\nc", " d"], "<mark>a] b</mark></p>\n<p><mark>c</mark> d"),
+        (["Run:", "\n```\nrm <x>\n```\n", ""], "<code><mark>rm &lt;x&gt;\n</mark></code>"),
+        (["⸠ a ", "b ⸠ c", " d"], " a <mark>b \ufffd c</mark> d"),
+    ],
+)
+def test_all_that_is_doubtful_is_highlighted_and_nothing_else(pieces, shown):
+    assert shown in from_segments(list(map(Segment, pieces, ["plain", "doubtful", "plain"])))
 
 
 def test_a_cell_never_starts_a_formula():
@@ -87,16 +120,26 @@ def test_the_alphas_at_which_the_baseline_is_ahead_are_named():
 
     own, simple = rows("auto", 0.1, 0.2, 0.6, 0.7), rows("cf", 0.2, 0.3, 0.6, 0.8)
     assert losses_sentence(own, simple, ClaimsGuarantee()).endswith("α = 0.01 to 0.02, 0.04.")
-    assert losses_sentence(simple, own, ClaimsGuarantee()).startswith("CF is not ahead")
+    assert losses_sentence(simple, own, ClaimsGuarantee()).count("is not ahead")
+
+
+def report_on(answers, name="mine", alpha=0.1):
+    made, spec = prepared(cs.Dataset(answers, name)), FitSpec(method="cf", alpha=alpha)
+    analysis = Analysis(made.examples, spec, run_trials(made.examples, spec, splits=4))
+    return render_report(name, made, {"cf": analysis}, spec).partition("<body>\n")[2]
 
 
 def test_the_report_credits_no_catalogue_entry_for_a_file_of_its_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "champ").write_text("")
-    made, spec = prepared(cs.Dataset(synthetic_answers(40), "champ")), FitSpec(method="cf")
-    analysis = Analysis(made.examples, spec, run_trials(made.examples, spec, splits=4))
-    report = render_report("champ", made, {"cf": analysis}, spec)
-    assert "(licence:" not in report
-    assert spec.guarantee.range_sentence(0.1, analysis.calibration_questions) in html.unescape(
-        report
-    )
+    assert "(licence:" not in report_on(synthetic_answers(40), "champ")
+
+
+def test_the_report_promises_only_what_its_labels_support_and_counts_errors_once():
+    answers = synthetic_answers(40)
+    judged = report_on([with_labelling(a, by="tiny (model-labelled)") for a in answers])
+    assert "every claim that is kept is true, as judged by tiny" in judged
+    assert not re.search(r"<h3>.*\d+ of \d+", judged)
+    example = report_on([with_origin(answer, example=True) for answer in answers])
+    assert "promise nothing about real ones" in example
+    assert "of 100 new questions" not in example

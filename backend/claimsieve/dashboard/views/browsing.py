@@ -10,6 +10,7 @@ import numpy as np
 
 from claimsieve.arrays import Bools, Ints
 from claimsieve.data.answers import Answer
+from claimsieve.evaluation.analysis import Analysis
 from claimsieve.evaluation.outcomes import Outcomes, Tested
 from claimsieve.scorers.registry import baseline_of, why_unavailable
 from claimsieve.spec import FitSpec
@@ -19,7 +20,7 @@ CAUGHT = "A false claim was caught"
 DEPENDANTS = "A claim went with a false one"
 MISSED = "A false claim got through"
 WHOLE = "Right, and kept whole"
-EMPTY = "All was dropped"
+EMPTY = "Nothing was kept"
 # Every page and the report count and list answers by these.
 OUTCOMES: dict[str, Callable[[Outcomes], Bools]] = {
     CAUGHT: lambda outcomes: outcomes.caught,
@@ -103,6 +104,17 @@ def caught_first(matches: list[int], tested: Tested) -> list[int]:
     return sorted(matches, key=lambda number: number != first)
 
 
+def judged_by_working(analysis: Analysis, outcomes: Outcomes) -> Bools:
+    """Mark the answers whose filter keeps something of some answer."""
+    is_judged = np.zeros(len(outcomes.kept), bool)
+    is_working = is_judged.copy()
+    for split in analysis.splits:
+        first_tested = split.test & ~is_judged
+        is_working[first_tested] = outcomes.kept[first_tested & outcomes.counted].any()
+        is_judged |= split.test
+    return is_working
+
+
 def disagreements(one: Tested, other: Tested, alpha: float) -> Ints:
     """Count, for each answer, the claims that only one of the two keeps."""
     return one.examples.count((one.levels <= alpha) != (other.levels <= alpha))
@@ -112,13 +124,19 @@ def clear_wins(own: Outcomes, other: Outcomes) -> dict[int, int]:
     """Find where `own` keeps no error, and at least two more true claims than `other`.
 
     Among samples, each is judged on the one that it chose. So each answer of `own` is given with
-    its counterpart under `other`.
+    its counterpart under `other`, which must also have lost that many more: it may be shorter.
     """
+    true = own.examples.count(own.examples.true)
+    own_lost = true - own.true_kept
+    other_lost = true - other.true_kept
     contests = own.examples.contests
     counterparts = {contests[n]: int(n) for n in np.flatnonzero(other.counted)}
     wins = {}
     for number in np.flatnonzero(own.counted & own.covered).tolist():
         rival = counterparts.get(contests[number])
-        if rival is not None and own.true_kept[number] >= other.true_kept[rival] + 2:
+        if rival is None:
+            continue
+        more_kept = own.true_kept[number] - other.true_kept[rival]
+        if min(more_kept, other_lost[rival] - own_lost[number]) >= 2:
             wins[number] = rival
     return wins

@@ -213,20 +213,25 @@ def _slices_figure(
     )
 
 
-def luck_chart(questions: int, alpha: float, confidence: float) -> Chart:
-    """Draw how the coverage of one filter varies with the answers that calibrated it."""
+def luck_chart(questions: int, alpha: float, confidence: float, unfiltered: float) -> Chart:
+    """Draw how the coverage of one filter varies with the answers that calibrated it.
+
+    No filter does worse than the share of answers that are right `unfiltered`.
+    """
     edges = np.linspace(max(0.0, 1 - 2 * alpha - 0.1), 1, 121)
     traces = []
     for sure, colour in ((None, FALSE_COLOUR), (confidence, TRUE_COLOUR)):
         coverage = TrueCoverage.of(questions, alpha, sure)
-        short = coverage.chance_below(np.array([1 - alpha]))[0]
+        short = coverage.chance_below(np.array([1 - alpha]))[0] * (unfiltered < 1 - alpha)
         outcome = (
-            f"{short:.0%} fall short" if coverage.rank else "too few answers, so nothing is kept"
+            f"up to {short:.0%} fall short"
+            if coverage.rank
+            else "too few answers, so nothing is kept"
         )
         traces.append(
             go.Scatter(
                 x=(edges[1:] + edges[:-1]) / 2,
-                y=np.diff(coverage.chance_below(edges)),
+                y=np.diff(coverage.chance_below(edges) * (edges > unfiltered)),
                 mode="lines",
                 name=f"{f'{sure:.0%} confidence' if sure else 'usual promise'}: {outcome}",
                 fill="tozeroy",
@@ -240,7 +245,7 @@ def luck_chart(questions: int, alpha: float, confidence: float) -> Chart:
     reading = (
         f"A filter's threshold is set once, from {questions:,} labelled questions, and other "
         "questions would give another. Left of the dotted line, that one filter falls short. High "
-        "confidence makes this rare."
+        f"confidence makes this rare. None does worse than the unfiltered {unfiltered:.0%}."
     )
     drawn = figure(traces, x, y, 340, shapes=[_marker(1 - alpha)])
     return Chart("The luck of one filter", reading, drawn)

@@ -100,9 +100,12 @@ def separation_chart(separation: Separation) -> go.Figure:
 
 
 def single_features_chart(
-    singles: Mapping[str, Retention], row: Row, place: int, benefit: Benefit
+    singles: Mapping[str, Retention], methods: Sequence[Row], place: int, benefit: Benefit
 ) -> go.Figure:
-    """`row` is the method's own, and `place` that of its α."""
+    """Draw `methods`, the sidebar's first, among single features. `place` is that of their α."""
+    row, *baselines = methods
+    # One that is a single feature has the figure that other pages give it, and no second one.
+    shown = {"frequency" if m.method == "cf" else m.method.removeprefix("cf:") for m in methods}
     alone = [
         replace(
             row,
@@ -112,8 +115,10 @@ def single_features_chart(
             empty_rate=each.empty_rate[place],
         )
         for name, each in singles.items()
+        if name not in shown
     ]
-    rows = [named(row), *sorted(alone, key=benefit.of, reverse=True)[:_SHOWN]]
+    best = [*map(named, baselines), *sorted(alone, key=benefit.of, reverse=True)[:_SHOWN]]
+    rows = [named(row), *sorted(best, key=benefit.of, reverse=True)]
     bars = go.Bar(
         x=[benefit.of(each) for each in rows],
         y=[plain(each.method) for each in rows],

@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 
 # Whole percents would repeat where ticks are closer than that.
 PERCENT = ".2~%"
+_TITLE_HEIGHT = 24
 
 
 def plain(text: str) -> str:
@@ -32,6 +33,15 @@ def figure(
     axes = {"xaxis": {"automargin": True, **x}, "yaxis": {"automargin": True, **y}}
     return go.Figure(
         traces, {"height": height, "margin": margin, "legend": legend, **axes, **layout}
+    )
+
+
+def titled(drawn: go.Figure, title: str) -> go.Figure:
+    """Add a title in a strip of its own, which a page hides and a saved file shows."""
+    top = {"text": plain(title), "x": 0.01, "y": 0.99, "yanchor": "top", "font": {"size": 15}}
+    margin = drawn.layout.margin.t + _TITLE_HEIGHT
+    return drawn.update_layout(
+        title=top, margin_t=margin, height=drawn.layout.height + _TITLE_HEIGHT
     )
 
 

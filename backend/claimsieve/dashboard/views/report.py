@@ -49,19 +49,22 @@ def render_report(
     row, *baselines = rows.values()
     named = [wording.named(each) for each in rows.values()]
 
+    is_example = any(answer.origin.example for answer in answers)
+    doubtful = spec.with_doubtful(prepared.examples.has_sources).doubtful or "omit"
     verdicts = analysis.verdicts(guarantee)
     outcomes = verdicts.outcomes(alpha)
     index = browsing.Index(answers)
     examples = {}
     for title in (browsing.CAUGHT, browsing.MISSED, browsing.EMPTY):
         numbers = index.matching(browsing.OUTCOMES[title](outcomes))
-        examples[f"{title}: {len(numbers)} of {outcomes.counted.sum()} answers"] = [
-            (typeset(answers[n].question), cards_of(answers[n], verdicts.of_answer(n)))
+        examples[title] = [
+            (typeset(answers[n].question), cards_of(answers[n], verdicts.of_answer(n), doubtful))
             for n in numbers[:_EXAMPLES_OF_EACH]
         ]
     weaknesses = list(coverage.slice_charts(outcomes, alpha, guarantee, spec.method))
     if not guarantee.whole_answers:
-        weaknesses.append(coverage.luck_chart(calibrating, alpha, guarantee.confidence or 0.95))
+        confidence = guarantee.confidence or 0.95
+        weaknesses.append(coverage.luck_chart(calibrating, alpha, confidence, row.ecr_unfiltered))
 
     # What a promise about whole answers needs depends on the errors, so a count would mislead.
     lacking = [] if guarantee.whole_answers else labels_needed(prepared.examples, spec)
@@ -71,6 +74,9 @@ def render_report(
         made=f"{date.today()} with ClaimSieve {__version__}",
         spec=spec,
         guarantee=guarantee,
+        promise=wording.promise_sentence(spec, answers, is_example),
+        luck="" if is_example else wording.range_sentence(analysis, spec, row.ecr_unfiltered),
+        doubtful=doubtful,
         wording=wording,
         method_of=method_of,
         prepared=prepared,

@@ -83,17 +83,21 @@ def wholeness(row: Row) -> dict[str, str]:
 
 
 def side_by_side(rows: Sequence[Row], guarantee: Guarantee) -> list[dict[str, str]]:
-    """Give each method a column: what it keeps, and then how safely."""
+    """Give each method a column: what it keeps, and then how safely. It rounds as sentences do."""
+
+    def percent(share: float) -> str:
+        return "–" if isnan(share) else f"{share:.0%}"
+
     measures: dict[str, Callable[[Row], str]] = {
         "Claims kept per answer": lambda row: f"{row.apss:.2f}",
-        "True claims kept": lambda row: _share(row.true_share),
-        "Error-free answers": lambda row: _share(row.ecr),
-        "Answers left empty": lambda row: _share(row.empty_rate),
+        "True claims kept": lambda row: percent(row.true_share),
+        "Error-free answers": lambda row: percent(row.ecr),
+        "Answers left empty": lambda row: percent(row.empty_rate),
     }
     if guarantee.whole_answers:
         measures = {
-            "Questions answered": lambda row: _share(1 - row.empty_rate),
-            "Wrong among shown": lambda row: _share(1 - row.ecr_non_empty),
+            "Questions answered": lambda row: percent(1 - row.empty_rate),
+            "Wrong among shown": lambda row: percent(1 - row.ecr_non_empty),
         }
     return [
         {f"At α = {rows[0].alpha:g}": name} | {row.method: written(row) for row in rows}

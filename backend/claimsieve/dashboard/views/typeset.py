@@ -4,14 +4,15 @@ import functools
 import html
 import itertools
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 import nh3
 from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 
-from claimsieve.text.display import OMISSION
-from claimsieve.text.markup import Span, spans
+from claimsieve.text.display import Segment
+from claimsieve.text.markup import Span, pairs, spans
 
 _MATHML = (
     "math mrow mi mn mo mtext mspace msup msub msubsup mfrac msqrt mroot mover munder munderover "
@@ -29,7 +30,11 @@ _TIMES = re.compile(r"(?<=[^\W_]|\))\*(?=[^\W_]|\()|(?<=\d)\*\*(?=\d)")
 # What Markdown must not touch is set aside, and its number stands between these two characters.
 _ASIDE = re.compile("\ue000(\\d+)\ue001")
 _CODE = re.compile(r"(<code.*?</code>)", re.DOTALL)
-_UNVERIFIED = re.compile(r"\[unverified:(?:\[[^][\n]*\]|(?!</(?:p|li|t[hd]|h\d)>)[^]\n])*\]?")
+# These enclose a segment of each kind. They are punctuation, or emphasis could not end beside them.
+_EDGES = {"plain": "", "doubtful": "⸠", "notice": "⸡"}
+_SEGMENT_TAGS = {"doubtful": "<mark>{}</mark>", "notice": "<small>{}</small>"}
+_UNVERIFIED = re.compile(r"(\[unverified:(?:\[[^][]*\]|[^]])*\]?)")
+_BOXED = "\\boxed"
 
 
 @functools.lru_cache(maxsize=4096)
@@ -44,30 +49,75 @@ def _maths(span: Span, source: str) -> str:
     return nh3.clean(mathml, tags=set(_MATHML.split()), attributes=_ATTRIBUTES)
 
 
-def _underlined(text: str, span: Span, marked: Collection[int]) -> str:
-    """A formula is underlined whole: a tag cannot cut through it."""
-    places = range(span.start, span.end)
-    if span.kind != "text":
-        pieces = [(any(p in marked for p in places), _maths(span, text[span.start : span.end]))]
-    else:
-        runs = itertools.groupby(places, marked.__contains__)
-        pieces = [
-            (is_marked, html.escape("".join(text[p] for p in run))) for is_marked, run in runs
-        ]
-    return "".join(f"<mark>{piece}</mark>" if is_marked else piece for is_marked, piece in pieces)
+def _spans(text: str) -> Iterator[Span]:
+    """Models box a result outside any formula too."""
+    for span in spans(text):
+        done = span.start
+        for pair in pairs(text) if span.kind == "text" and _BOXED in span.content else ():
+            start = pair.start - len(_BOXED)
+            if done <= start and pair.end <= span.end and text.startswith(_BOXED + "{", start):
+                yield Span("text", done, start, text[done:start])
+                yield Span("inline", start, pair.end, text[start : pair.end])
+                done = pair.end
+        yield span._replace(start=done)
+
+
+def _styles(text: str, underline: Iterable[tuple[int, int]]) -> list[tuple[str, ...] | None]:
+    """Give each character its tags, or None if it is Markdown's own."""
+    stars: Counter[int] = Counter()
+    hashes = len(text) - len(text.lstrip("#"))
+    hidden = set(range(hashes + 1)) if hashes and text.startswith(" ", hashes) else set()
+    if hidden:
+        stars.update(dict.fromkeys(range(len(text)), 2))
+    for pair in pairs(text):
+        if pair.opener == "*":
+            hidden |= {pair.start, pair.inner_end}
+            stars.update(range(pair.inner_start, pair.inner_end))
+    marked = {place for start, end in underline for place in range(start, end)}
+    emphasis = ((), ("em",), ("strong",))
+    return [
+        None if place in hidden else emphasis[min(stars[place], 2)] + ("mark",) * (place in marked)
+        for place in range(len(text))
+    ]
 
 
 @functools.lru_cache(maxsize=4096)
 def typeset(text: str, underline: tuple[tuple[int, int], ...] = ()) -> str:
-    """`underline` holds starts and ends in the text, which may overlap."""
-    marked = {place for start, end in underline for place in range(start, end)}
-    return "".join(_underlined(text, span, marked) for span in spans(text))
+    """Show one claim's emphasis and maths. The starts and ends in `underline` may overlap."""
+    if text.startswith(("- ", "* ")) and not text[2:3].isdigit():  # "- 5" may be a number.
+        text = f"•{text[1:]}"
+    styles = _styles(text, underline)
+    pieces = []
+    for span in _spans(text):
+        places = range(span.start, span.end)
+        if span.kind != "text":  # A tag cannot cut through a formula, so it is underlined whole.
+            is_marked = any("mark" in (styles[place] or ()) for place in places)
+            formula = _maths(span, text[span.start : span.end])
+            pieces.append(f"<mark>{formula}</mark>" if is_marked else formula)
+            continue
+        for tags, run in itertools.groupby(places, styles.__getitem__):
+            piece = html.escape("".join(text[place] for place in run))
+            for tag in tags or ():
+                piece = f"<{tag}>{piece}</{tag}>"
+            pieces.append("" if tags is None else piece)
+    return "".join(pieces)
 
 
-@functools.lru_cache(maxsize=256)
-def from_markdown(text: str) -> str:
-    """Show headings, lists, tables, code and maths, and highlight what is marked as unverified."""
-    text = re.sub("[\ue000\ue001]", "\ufffd", text)
+def _styled(page: str, edge: str, template: str) -> str:
+    """Style the text between each two edges, a run at a time, as it may cross any tag."""
+    stretches = page.split(edge)
+    for number in range(1, len(stretches), 2):
+        parts = [part.rpartition(">") for part in stretches[number].split("<")]
+        stretches[number] = "<".join(
+            tag + end + (template.format(words) if words.strip() else words)
+            for tag, end, words in parts
+        )
+    return "".join(stretches)
+
+
+def from_segments(segments: Sequence[Segment]) -> str:
+    """Show headings, lists, tables, code and maths, and highlight what is doubtful."""
+    unreserved = str.maketrans(dict.fromkeys("\ue000\ue001" + "".join(_EDGES.values()), "\ufffd"))
     originals: list[str] = []
 
     def set_aside(original: str) -> str:
@@ -75,17 +125,29 @@ def from_markdown(text: str) -> str:
         return f"\ue000{len(originals) - 1}\ue001"
 
     hidden = ""
-    for span in spans(text):
-        written = text[span.start : span.end]
-        if span.kind == "text":
-            hidden += _TIMES.sub(lambda stars: set_aside(stars[0]), written)
-        else:
-            hidden += set_aside(written)
+    for segment in segments:
+        text = segment.text.translate(unreserved)
+        hidden += _EDGES[segment.kind]
+        for span in _spans(text):
+            written = text[span.start : span.end]
+            if span.kind == "text":
+                hidden += _TIMES.sub(lambda stars: set_aside(stars[0]), written)
+            else:
+                hidden += set_aside(written)
+        hidden += _EDGES[segment.kind]
+    rendered = _MARKDOWN.render(hidden)
+    for kind, template in _SEGMENT_TAGS.items():
+        rendered = _styled(rendered, _EDGES[kind], template)
     page = ""
-    for part in _CODE.split(_MARKDOWN.render(hidden)):
+    for part in _CODE.split(rendered):
         if part.startswith("<code"):
             page += _ASIDE.sub(lambda aside: html.escape(originals[int(aside[1])]), part)
         else:
-            marked = _UNVERIFIED.sub(r"<mark>\g<0></mark>", part)
-            page += _ASIDE.sub(lambda aside: typeset(originals[int(aside[1])]), marked)
-    return page.replace(OMISSION, f'<em class="omission">{OMISSION}</em>')
+            page += _ASIDE.sub(lambda aside: typeset(originals[int(aside[1])]), part)
+    return page
+
+
+def from_markdown(display: str) -> str:
+    """Show a text that was recorded with its marks written out, and without its segments."""
+    parts = enumerate(_UNVERIFIED.split(display))
+    return from_segments([Segment(part, "doubtful" if n % 2 else "plain") for n, part in parts])

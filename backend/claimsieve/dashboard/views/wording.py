@@ -4,10 +4,12 @@ import itertools
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from claimsieve.conformal.guarantees import Guarantee
+from claimsieve.data.labels import judges_among
 from claimsieve.errors import ClaimSieveError, Note, RemedyWords
+from claimsieve.evaluation.analysis import Analysis
 from claimsieve.evaluation.metrics import Row
 from claimsieve.evaluation.plans import Plan, plan_sentence
 from claimsieve.scorers.method import RELAXED
@@ -45,14 +47,19 @@ TERMS = {
         "confidence or more."
     ),
     "claims": (
-        "“claims” drops doubtful claims, so that at most α of all answers keep a false one."
+        "“claims” marks or drops doubtful claims, so that at most α of all answers keep a false "
+        "one."
     ),
     "shown": (
         "“shown” shows an answer whole or not at all, so that at most α of those shown are wrong."
     ),
+    "marking": (
+        "Here doubtful claims are marked, and nothing is taken away. So “kept” means shown without "
+        "a mark, and an “empty” answer is marked throughout."
+    ),
     "without": (
         "New answers need every feature that is used: a model for rescoring, samples for "
-        "consistency. “veto” is the rule that always drops a provable error."
+        "consistency. “veto” is the rule that never keeps a provable error."
     ),
     "per_group": "Make the promise for each group alone. It needs answers in several groups.",
     "per_model": "Make the promise for each model alone. It needs answers by several models.",
@@ -61,6 +68,36 @@ TERMS = {
         "labels."
     ),
 }
+
+
+class Labelled(Protocol):
+    """What is known of the labels that a promise rests on."""
+
+    @property
+    def labellers(self) -> Sequence[str]: ...
+
+    @property
+    def labels_about(self) -> Collection[str]: ...
+
+
+def promise_sentence(spec: FitSpec, labelled: Labelled, is_example: bool) -> str:
+    """State the promise as far as these labels support it. An example supports none."""
+    if is_example:
+        return (
+            "These answers are a made-up example, so they promise nothing about real ones. They "
+            f"show a filter that aims at {100 * (1 - spec.alpha):g} error-free answers in 100."
+        )
+    judges = judges_among(labelled.labellers)
+    return spec.guarantee.sentence(spec.alpha, labelled.labels_about, judges)
+
+
+def range_sentence(analysis: Analysis, spec: FitSpec, unfiltered: float) -> str:
+    """Say how far one filter can lie from the average, where one range holds for all answers."""
+    if spec.guarantee.grouping:  # Each group has fewer questions, and so a wider range.
+        return ""
+    has_ceiling = analysis.trained[0].scorer.ceiling_quantile is not None
+    questions = analysis.calibration_questions
+    return spec.guarantee.range_sentence(spec.alpha, questions, unfiltered, has_ceiling)
 
 
 def limits(guarantee: Guarantee) -> list[str]:
@@ -132,7 +169,7 @@ def comparison_sentence(row: Row, simple: Row, guarantee: Guarantee) -> str:
 
 
 def losses_sentence(rows: Sequence[Row], simple: Sequence[Row], guarantee: Guarantee) -> str:
-    """Name the stretches of α at which CF, the `simple` one, keeps more. The rows go by α."""
+    """Name the stretches of α at which the `simple` method keeps more. The rows go by α."""
 
     def is_loss(place: int) -> bool:
         return percent_kept(simple[place], guarantee) > percent_kept(rows[place], guarantee)
@@ -143,8 +180,8 @@ def losses_sentence(rows: Sequence[Row], simple: Sequence[Row], guarantee: Guara
         if loses:
             stretches.append(alphas[0] if len(alphas) == 1 else f"{alphas[0]} to {alphas[-1]}")
     if not stretches:
-        return f"CF is not ahead at any α up to {rows[-1].alpha:g}."
-    return f"CF is ahead at α = {', '.join(stretches)}."
+        return f"The simpler method is not ahead at any α up to {rows[-1].alpha:g}."
+    return f"The simpler method is ahead at α = {', '.join(stretches)}."
 
 
 def outlook_sentence(plan: Plan) -> str:
@@ -164,6 +201,8 @@ def unproved_sentence(alpha: float) -> str:
 
 def name_of(method: str) -> str:
     """Give a method's plain name beside its id. A name that is no method is a saved run's."""
+    if method == "cf:claim_index":  # The baseline for answers that have no samples.
+        return f"{method_of('cf').title} by position ({method})"
     try:
         return f"{method_of(method).title} ({method})"
     except ClaimSieveError:

@@ -20,6 +20,20 @@ export default function ({ data }) {
   dispatchEvent(new PopStateEvent("popstate"));
 }
 """
+# Streamlit would add the settings to a link that already holds them, and a reload then takes
+# neither. So a link is followed in the same way.
+_FOLLOW_LINKS = """<script>
+window.followLink ??= (event) => {
+  const link = event.target.closest("a[data-testid=stPageLink-NavLink]");
+  if (!link) return;
+  event.stopPropagation();
+  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  history.pushState({}, "", link.href);
+  dispatchEvent(new PopStateEvent("popstate"));
+};
+addEventListener("click", followLink, true);
+</script>"""
 
 
 def held(key: str) -> str:
@@ -59,7 +73,8 @@ def jump(values: dict[str, str], kept: Iterable[str]) -> None:
     st.session_state["jump"] = {"values": values, "kept": [*kept, *tabs], "token": uuid.uuid4().hex}
 
 
-def follow_jump() -> None:
+def follow_jumps_and_links() -> None:
+    st.html(_FOLLOW_LINKS, unsafe_allow_javascript=True)
     if asked := st.session_state.get("jump"):
         st.components.v2.component("jump", js=_JUMP)(key="jumping", data=asked)
 

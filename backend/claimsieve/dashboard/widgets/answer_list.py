@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from claimsieve.dashboard.views.browsing import Index
 from claimsieve.dashboard.widgets.sidebar import settings
@@ -26,31 +27,26 @@ def _picked(index: Index, matches: list[int]) -> int | None:
     """Find the answer of the address, or else open the list. No address is a dead end."""
     wanted = st.query_params.get("answer", "")
     if st.session_state.pop("forget-answer", False):
-        st.session_state.pop("opened", None)
-        if wanted:
-            wanted = index.answers[matches[0]].id if matches else ""
-            go_to(wanted)
+        wanted = ""
     # A sample is an answer of its own only while choosing is on.
     for name in (wanted, wanted.rpartition(" (sample ")[0]):
         if name in index.numbers:
             return index.numbers[name]
-    dataset = settings().dataset
     if wanted:
-        notice(f"{dataset} has no answer “{wanted}”, so this is another.", "warning")
-    # The opening answer stays when α moves it out of the list, so that the graph never jumps.
-    # It is kept out of the address, or Back would return to a page that steps forward again.
-    where = (dataset, *map(st.query_params.get, ("show", "search", "compare")))
-    opened_at, opened = st.session_state.get("opened", (None, None))
-    if opened_at == where and opened in index.numbers:
-        return index.numbers[opened]
+        notice(f"{settings().dataset} has no answer “{wanted}”, so this is another.", "warning")
     if not matches:
+        st.query_params.update(answer=[], claim=[])
         return None
-    st.session_state["opened"] = (where, index.answers[matches[0]].id)
+    # In the address, it also stays in view when α moves it out of the list.
+    go_to(index.answers[matches[0]].id)
     return matches[0]
 
 
 def pick_answer(
-    index: Index, matches: list[int], remark: Callable[[int], str] = lambda _: ""
+    index: Index,
+    matches: list[int],
+    remark: Callable[[int], str] = lambda _: "",
+    place: DeltaGenerator | None = None,
 ) -> tuple[int, int | None]:
     """Offer the matches, and return the number of the picked answer and the claim's position."""
     with st.container():
@@ -74,7 +70,7 @@ def pick_answer(
             first = (min(st.session_state["page"], pages) - 1) * PAGE_SIZE
             go_to(index.answers[matches[first]].id)
 
-    row = st.container(horizontal=True)
+    row = (place or st).container(horizontal=True)
     st.session_state["listed"] = list(titles)[shown.index(chosen)]
     st.session_state["page"] = page + 1
     row.selectbox(f"Answer ({len(matches):,} match)", list(titles), key="listed", on_change=choose)

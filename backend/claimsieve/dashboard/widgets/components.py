@@ -41,6 +41,8 @@ def show_answer(
     """Show the claims under each panel's verdicts, and the sources. One panel gets a reader too."""
     key = f"{key}-{view}"
     alpha = settings().alpha
+    doubtful = settings().doubtful
+    usual_looks = {"labels": "shown", "reader": doubtful}
 
     def share_alpha() -> None:
         if moved := st.session_state[key].get("alpha"):
@@ -50,9 +52,21 @@ def show_answer(
         if on_select and (clicked := st.session_state[key].get("clicked")):
             on_select(clicked["position"])
 
-    content = answer_content(answer, panels, view)
+    def share_looks() -> None:
+        for name, look in (st.session_state[key].get("looks") or {}).items():
+            if name in usual_looks:
+                st.query_params.update({name: [] if look == usual_looks[name] else look})
+
+    content = answer_content(answer, panels, view, doubtful)
     data = content | {"hash": digest(content, with_reader), "alpha": alpha, "selected": selected}
+    data["looks"] = {name: st.query_params.get(name, look) for name, look in usual_looks.items()}
     verdicts, *rivals = panels.values()
     if with_reader and verdicts and not rivals:
-        data["reader"] = reader_content(answer, verdicts, alpha)
-    _ANSWER(key=key, data=data, on_alpha_change=share_alpha, on_clicked_change=share_selection)
+        data["reader"] = reader_content(answer, verdicts, alpha, doubtful)
+    _ANSWER(
+        key=key,
+        data=data,
+        on_alpha_change=share_alpha,
+        on_clicked_change=share_selection,
+        on_looks_change=share_looks,
+    )

@@ -10,6 +10,7 @@ from claimsieve.dashboard.views.browsing import Index
 from claimsieve.dashboard.views.wording import (
     labels_sentence,
     outlook_sentence,
+    promise_sentence,
     unproved_sentence,
 )
 from claimsieve.dashboard.widgets.job_progress import (
@@ -21,7 +22,7 @@ from claimsieve.dashboard.widgets.job_progress import (
 )
 from claimsieve.dashboard.widgets.sidebar import is_read_only, link, settings
 from claimsieve.dashboard.widgets.text import notice, warn_once
-from claimsieve.data.labels import MODEL_LABELLED
+from claimsieve.data.labels import judges_among
 from claimsieve.datasets.library import Snapshot, catalogue_entry, load_dataset
 from claimsieve.evaluation.analysis import Analysis, Summary
 from claimsieve.evaluation.metrics import Row
@@ -140,6 +141,11 @@ def row_of(summary: Summary, method: str) -> Row:
     return replace(summary.rows[settings().place], method=method)
 
 
+def current_promise() -> str:
+    outline = require_dataset()
+    return promise_sentence(settings().spec, outline, outline.is_example)
+
+
 def show_labels() -> None:
     outline = require_dataset()
     notice(labels_sentence(outline.labellers, outline.labels_about), "quiet")
@@ -159,8 +165,9 @@ def _show_outlook() -> None:
 def show_cautions(calibrating: int, at_most: int | None = None) -> None:
     """Warn of labels by a model, and give one count if labels are too few for the sidebar's α."""
     chosen = settings()
-    if any(MODEL_LABELLED in labeller for labeller in require_dataset().labellers):
-        doubt = "The promise is only as good as that model."
+    outline = require_dataset()
+    if (judges := judges_among(outline.labellers)) and not outline.is_example:
+        doubt = f"The promise is of agreement with {' and '.join(judges)}, which may be wrong."
         notice(f"This dataset has model-labelled answers. {doubt}", "warning")
     lacking = []
     # An exact count loads the answers. Splits differ by one calibration question at most.

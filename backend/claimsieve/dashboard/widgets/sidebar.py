@@ -12,18 +12,18 @@ from claimsieve.conformal.guarantees import GUARANTEES, Guarantee, Promise
 from claimsieve.dashboard.jobs.analyses import Outline, Read
 from claimsieve.dashboard.jobs.runs import Run, saved_runs
 from claimsieve.dashboard.views.wording import TERMS, name_of, run_sentence
-from claimsieve.dashboard.widgets.address import follow_jump, held, jump, picker
+from claimsieve.dashboard.widgets.address import follow_jumps_and_links, held, jump, picker
 from claimsieve.dashboard.widgets.text import notice
 from claimsieve.datasets.library import Snapshot, catalogue_entry, dataset_names
 from claimsieve.errors import ClaimSieveError
 from claimsieve.evaluation.analysis import ALPHAS
 from claimsieve.features.registry import VETO
-from claimsieve.scorers.registry import METHODS, method_of
+from claimsieve.scorers.registry import METHODS, method_of, why_unavailable
 from claimsieve.spec import FitSpec
 from claimsieve.text.display import Doubtful
 
 DEFAULT_DATASET = "word-problems"
-# Every dataset is offered these. `Settings.methods` adds its own columns and saved runs.
+# A dataset is offered those of these that it can use, and its own columns and saved runs.
 OFFERED_METHODS = (*(name for name in METHODS if ":" not in name), "cf:claim_index")
 
 # The settings at the top of the sidebar. DCF's are on the Train page, and all others under More.
@@ -114,7 +114,7 @@ def settings() -> Settings:
 
 def link(page: str, label: str, icon: str, **more: str) -> None:
     """Link to a page. The link holds the sidebar's settings, as it may open in a new tab."""
-    keys = ["dataset", "sure", *(each.name for each in fields(FitSpec) if not each.metadata["dcf"])]
+    keys = ["dataset", "sure", "form", *(s.name for s in fields(FitSpec) if not s.metadata["dcf"])]
     address = {key: st.query_params.get_all(key) for key in keys if key in st.query_params}
     st.page_link(f"pages/{page}.py", label=label, icon=icon, query_params={**address, **more})
 
@@ -131,7 +131,8 @@ def leave_out(names: list[str]) -> None:
 
 def open_dataset(name: str, keep_method: bool = False) -> None:
     """Change the dataset, from a callback. Whatever it may be unable to use is left behind."""
-    is_portable = keep_method and settings().method in OFFERED_METHODS
+    outline = Read(snapshot=Snapshot.of(name)).stored() if keep_method else None
+    is_portable = outline is not None and settings().method in _methods("", outline, {})
     jump({"dataset": name}, [*_PORTABLE, "method"] if is_portable else _PORTABLE)
 
 
@@ -180,7 +181,12 @@ def _choose_dataset(asked: str) -> str:
 
 def _methods(asked: str, outline: Outline | None, runs: Mapping[str, Run]) -> tuple[str, ...]:
     scores = outline.scores if outline else []
-    names = [*OFFERED_METHODS, *runs, *(f"{way}:{s}" for s in scores for way in ("trust", "risk"))]
+    offered = [
+        name
+        for name in OFFERED_METHODS
+        if not (outline and why_unavailable(FitSpec(method=name), outline.families))
+    ]
+    names = [*offered, *runs, *(f"{way}:{s}" for s in scores for way in ("trust", "risk"))]
     with contextlib.suppress(ClaimSieveError):
         method_of(asked)
         names.append(asked)
@@ -265,7 +271,7 @@ def draw_sidebar(is_idle: bool = False) -> None:
             asked_method = held("method")
             asked_doubtful = held("doubtful")
             held("form")
-            follow_jump()
+            follow_jumps_and_links()
         st.subheader("ClaimSieve", anchor=False)
         dataset = _choose_dataset(asked_dataset)
         snapshot = Snapshot.of(dataset)

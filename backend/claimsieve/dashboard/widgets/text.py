@@ -8,7 +8,7 @@ from typing import Any, Literal
 import plotly.graph_objects as go
 import streamlit as st
 
-from claimsieve.dashboard.views.figures import with_svg_button
+from claimsieve.dashboard.views.figures import titled, with_svg_button
 from claimsieve.dashboard.views.tables import html_table
 from claimsieve.dashboard.views.wording import in_page_words
 from claimsieve.errors import Note
@@ -60,4 +60,4 @@ def download(label: str, make: Callable[[], str | bytes], name: str, **more: Any
 def chart(title: str, reading: str, drawn: go.Figure, key: str | None = None) -> None:
     """A chart under a line that says what to see in it."""
     st.html(f'<div class="chart-title"><b>{html.escape(title)}</b><br>{html.escape(reading)}</div>')
-    st.plotly_chart(drawn, key=key or title, config=with_svg_button(title))
+    st.plotly_chart(titled(drawn, title), key=key or title, config=with_svg_button(title))

@@ -17,6 +17,10 @@ function claimItem(view, data, card, className) {
   const top = make("div", "top", status, ...(data.labelled ? [labelBadge(card.label)] : []));
   const element = make("div", className, top, typeset("text", slip?.html ?? card.html));
   element.append(...(slip?.reasons ?? []).map((reason) => make("div", "slip", reason)));
+  const opinions = data.opinions.map(({ reader, values }) => `${reader} ${values[card.position].toFixed(2)}`);
+  if (opinions.length) element.append(make("div", "opinions muted", opinions.join(" · ")));
+  // On a phone, the line above the claims has scrolled away by the time that one is tapped.
+  const reason = element.appendChild(make("div", "reason"));
   element.dataset.position = card.position;
   if (data.view === "graph" || data.sources.length) {
     element.tabIndex = 0;
@@ -25,16 +29,17 @@ function claimItem(view, data, card, className) {
       if (event.key === "Enter") element.click();
     };
   }
-  return { card, element, status };
+  return { card, element, status, reason };
 }
 
 function paintItems(view, items, lineage) {
-  for (const { card, element, status } of items) {
+  for (const { card, element, status, reason } of items) {
     const stage = stageOf(card, view.alpha);
     if (element.dataset.status !== stage.status) {
       element.dataset.status = stage.status;
       status.textContent = status.title = `${card.position + 1}  ${stage.words}`;
     }
+    setText(reason, card.position === view.selected ? stage.reason : "");
     element.classList.toggle("selected", card.position === view.selected);
     element.classList.toggle("lineage", lineage.has(card.position));
   }
@@ -57,7 +62,8 @@ function claimsPanel(view, data, { title, cards }) {
     paintItems(view, items, lineage);
     graph?.edges.forEach((edge) => edge.path.classList.toggle("lineage", lineage.has(edge.child)));
     const kept = cards.filter((card) => stageOf(card, view.alpha).status === "kept").length;
-    setText(tally, data.scored ? `${kept} of ${cards.length} claims kept` : `${cards.length} claims`);
+    const [count, fate] = data.doubtful === "mark" ? [cards.length - kept, "marked"] : [kept, "kept"];
+    setText(tally, data.scored ? `${count} of ${cards.length} claims ${fate}` : `${cards.length} claims`);
   }
   const body = graph?.viewport ?? make("div", "list before", ...elements.values());
   const reveal = graph?.reveal ?? ((position) => scrollWithin(body, elements.get(position)));
@@ -77,12 +83,12 @@ function describe(view, data) {
   });
 }
 
-function buildControls(view, data, showsLabels) {
+function buildControls(view, data) {
   const slider = Object.assign(make("input", ""), { type: "range", min: 0.01, max: 0.5, step: 0.01, ariaLabel: "α" });
   slider.oninput = () => view.paint(Number(slider.value));
   slider.onchange = () => view.send("alpha", Number(slider.value));
-  view.labels = Object.assign(make("input", ""), { type: "checkbox", checked: showsLabels });
-  view.labels.onchange = () => view.paint(view.alpha);
+  view.labels = Object.assign(make("input", ""), { type: "checkbox" });
+  view.labels.onchange = () => view.look({ labels: view.labels.checked ? "shown" : "hidden" });
   const readout = make("span", "alpha");
   const element = make("div", "controls", readout, make("span", "muted end", "safer"), slider, make("span", "muted end", "keeps more"));
   if (data.labelled) element.append(make("label", "", view.labels, " Show labels"));
@@ -98,31 +104,39 @@ function scrollTogether(viewports) {
   }
 }
 
-function buildView(data, previous) {
-  const view = { hash: data.hash, alpha: data.alpha, selected: data.selected };
+function buildView(data) {
+  const view = { hash: data.hash, alpha: data.alpha, selected: data.selected, looks: data.looks };
   const panels = data.panels.map((panel) => claimsPanel(view, data, panel));
   view.graphs = panels.map((panel) => panel.graph).filter(Boolean);
   scrollTogether(view.graphs.map((graph) => graph.viewport));
   const sources = data.sources.length ? buildSources(data.sources, (position) => view.select(position)) : null;
-  // The reader's view outlives the answer, and so does the choice of its switch.
-  view.reader = previous?.reader ?? buildReader();
+  view.reader = buildReader((reader) => view.look({ reader }));
   const beside = [sources?.element, data.reader && view.reader.element].filter(Boolean);
+  // A graph is read against its sources, and a text against what becomes of it.
+  if (data.view === "text") beside.reverse();
 
-  const controls = buildControls(view, data, previous?.labels.checked ?? true);
+  const controls = buildControls(view, data);
   view.slider = controls.slider;
   const detail = make("div", "detail");
-  view.root = make("div", `root ${data.view}-view`, typeset("question", data.question));
+  view.root = make("div", `root ${data.view}-view ${data.doubtful}`, typeset("question", data.question));
   if (data.view === "graph") view.root.append(...(data.scored ? [controls.element] : []), detail);
   view.root.append(make("div", "panels", ...panels.map((panel) => panel.element), ...beside));
+  view.root.append(...data.opinions.map(({ reader, meaning }) => make("div", "legend muted", `“${reader}” under a claim: ${meaning}`)));
   view.root.classList.toggle("inferred", data.inferred);
   view.root.classList.toggle("wide-graph", view.graphs.length === 1 && !sources);
   view.paint = (alpha) => {
     view.alpha = controls.slider.value = alpha;
     controls.readout.textContent = `α = ${alpha.toFixed(2)}`;
+    view.labels.checked = view.looks.labels !== "hidden";
     view.root.classList.toggle("hide-labels", !view.labels.checked);
     panels.forEach((panel) => panel.paint());
-    if (view.readings) view.reader.paint(view.readings, alpha);
+    if (view.readings) view.reader.paint(view.readings, alpha, view.looks.reader === "mark" ? "mark" : "omit");
     detail.replaceChildren(...describe(view, data));
+  };
+  view.look = (change) => {
+    view.looks = { ...view.looks, ...change };
+    view.paint(view.alpha);
+    view.send("looks", view.looks);
   };
   view.reveal = () => {
     sources?.select(view.selected);
@@ -143,13 +157,14 @@ export default function ({ data, parentElement, setTriggerValue }) {
   let view = parentElement.view;
   if (view?.hash !== data.hash) {
     view?.root.remove();
-    view = parentElement.view = buildView(data, view);
+    view = parentElement.view = buildView(data);
     parentElement.append(view.root);
     view.paint(data.alpha);
     view.graphs.forEach((graph) => graph.arrange());
   }
   const isReselected = data.selected !== view.told?.selected;
   if (isReselected) view.selected = data.selected;
+  if (JSON.stringify(data.looks) !== JSON.stringify(view.told?.looks)) view.looks = data.looks;
   view.send = setTriggerValue;
   view.readings = data.reader;
   const isAlphaNew = data.alpha !== view.told?.alpha && !view.slider.matches(":focus");
