@@ -8,6 +8,8 @@ from typing import Annotated, Literal
 from typer import Option
 
 from claimsieve.cli import options
+from claimsieve.cli.annotate import Models, model_choices
+from claimsieve.cli.filters import With
 from claimsieve.cli.options import Column, Data, named_columns
 from claimsieve.cli.settings import Methods, with_settings
 from claimsieve.cli.terminal import as_json, print_json, print_table, say
@@ -29,6 +31,7 @@ from claimsieve.evaluation.comparison import (
     specs_for,
 )
 from claimsieve.evaluation.metrics import Row
+from claimsieve.features.providers import imported
 from claimsieve.filters.labelled import AUTOMATIC, prepared
 from claimsieve.progress import progress_bar
 from claimsieve.scorers.registry import baseline_of
@@ -86,6 +89,10 @@ def evaluate(
     calibration_size: Annotated[
         int | None, Option(min=1, help="Calibrate on at most this many questions.")
     ] = None,
+    models: With = None,
+    model: Models = None,
+    server: options.Server = None,
+    annotators: options.Annotators = None,
     jobs: Jobs = -1,
     json: options.Json = False,
     csv: Annotated[Path | None, Option(help="Also write one row for each split here.")] = None,
@@ -104,7 +111,9 @@ def evaluate(
         made = prepared(
             load_dataset(data, named_columns(column)),
             spec.choose,
+            imported(annotators),
             without=spec.without,
+            choices=model_choices(models, model, server),
             report=report,
         )
         for note in made.notes:
@@ -130,7 +139,17 @@ def evaluate(
 
 
 @with_settings(
-    but=["alpha", "method", "promise", "confidence", "per_group", "per_model", "choose", "goal"]
+    but=[
+        "alpha",
+        "method",
+        "promise",
+        "confidence",
+        "per_group",
+        "per_model",
+        "choose",
+        "goal",
+        "doubtful",
+    ]
 )
 def paper(
     data: Data,
@@ -179,8 +198,6 @@ def report(
     snapshot = Snapshot.of(data, named_columns(column))
     with progress_bar() as reporter:
         made = analyses.prepare(snapshot, spec, reporter)
-        for note in made.notes:
-            warn(note)
         methods = filter(None, [spec.method, baseline_of(spec, made.examples.table.families)])
         specs = [replace(spec, method=method) for method in methods]
         found = {s.method: Analyse(snapshot=snapshot, spec=s).analysis(reporter) for s in specs}

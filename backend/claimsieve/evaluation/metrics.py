@@ -176,7 +176,7 @@ class Row:
         apss_sd: That of `apss`.
         true_retained_sd: That of `true_retained`.
         true_share_sd: That of `true_share`.
-        no_answer_rate: The share of answers that keep at most an opening or a restated question.
+        no_answer_rate: The share of answers that keep at most headings and stock phrases.
         whole_rate: The share of answers that are kept whole.
         whole_error_free_rate: The share that are kept whole and are error-free.
         error_free_kept_whole: Of the error-free answers, the share that are kept whole.

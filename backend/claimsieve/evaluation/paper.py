@@ -168,7 +168,8 @@ def exhibits(
     examples: Examples, name: str, spec: FitSpec, protocol: Protocol, report: Report = silent
 ) -> Iterator[Exhibit]:
     """Make the paper's figures. What the data does not allow is said before any training."""
-    spec = replace(spec, method=DCF, without=(*spec.without, VETO))
+    # Marking adds no edges of reading order, and the paper's rule is the dependency graph alone.
+    spec = replace(spec, method=DCF, doubtful="mark", without=(*spec.without, VETO))
     examples = usable(examples, spec)
     examples = examples.select(paper_features(examples.table.families))
     spec = replace(spec, without=(VETO,))
