@@ -1,12 +1,13 @@
-"""Taking a filter and its report away."""
+"""From live traffic to a served filter: the path, the filter, and what it then does."""
 
+import html
 from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
 from claimsieve.dashboard.jobs.analyses import FitFilter
-from claimsieve.dashboard.views.commands import proxy_snippets, usage_snippets
+from claimsieve.dashboard.views.commands import usage_snippets
 from claimsieve.dashboard.views.report import render_report
 from claimsieve.dashboard.views.wording import in_page_words
 from claimsieve.dashboard.widgets.address import choose_tab
@@ -18,12 +19,18 @@ from claimsieve.dashboard.widgets.results import (
     require_dataset,
     show_labels,
 )
-from claimsieve.dashboard.widgets.sidebar import is_turned_off, settings
-from claimsieve.dashboard.widgets.text import download, heading, notice
+from claimsieve.dashboard.widgets.sidebar import is_turned_off, link, settings
+from claimsieve.dashboard.widgets.text import command, download, heading, notice
+from claimsieve.data.labels import judges_among
+from claimsieve.datasets.library import catalogue_entry
 from claimsieve.errors import ClaimSieveError
 from claimsieve.filters.claim_filter import ClaimFilter
+from claimsieve.filters.report import EXAMPLE
 from claimsieve.scorers.registry import baseline_of
+from claimsieve.serving.monitor import monitors
 from claimsieve.spec import FitSpec
+
+UPSTREAM = "--upstream http://localhost:11434/v1"
 
 
 def as_list(sentences: list[str]) -> str:
@@ -34,7 +41,9 @@ def offer_report() -> None:
     st.subheader("The report", anchor=False)
     st.write(
         "One HTML file that prints well: the promise and its assumptions, who labelled the "
-        "data, curves, groups, failures, and the command that makes it again."
+        "data, curves, groups, failures, and the command that makes it again. Its figures are from "
+        "trials that keep some labels back to test on. The filter's own are from all its "
+        "calibration answers, so the two differ."
     )
     simple = baseline_of(spec, outline.families)
     analyses = {spec.method: results.analysis}
@@ -52,8 +61,9 @@ def offer_filter() -> ClaimFilter | None:
     if sieve := on_request(task, "Fit the filter"):
         # The promise itself stands at the top of the page.
         facts = [line for line in sieve.report() if line != promise]
-        notice(as_list(facts), "info" if sieve.shortfalls else "success")
-        download("Download the filter", sieve.model_dump_json, "filter.json", type="primary")
+        is_sound = not (sieve.shortfalls or sieve.provenance.is_example)
+        notice(as_list(facts), "success" if is_sound else "warning")
+        download("Download the filter", sieve.to_json, "filter.json", type="primary")
     return sieve
 
 
@@ -63,6 +73,45 @@ def show_snippets(snippets: dict[str, tuple[str, str]]) -> None:
         st.code(code, language, wrap_lines=True)
 
 
+def show_path() -> None:
+    """Give each step with its command. It needs no label and no filter."""
+    data = "served" if catalogue_entry(chosen.dataset) else chosen.dataset
+    fit = spec.command("fit", data, "-o", "filter.json")
+    serve = f"claimsieve serve filter.json {UPSTREAM} --sample {data} --log decisions.jsonl"
+    steps = {
+        "Record": (
+            "Put your model's address after --upstream, and give your application the base URL "
+            "http://127.0.0.1:8000/v1. Its answers pass unchanged, and are kept as a dataset.",
+            f"claimsieve serve {UPSTREAM} --sample {data} --sample-rate 1",
+        ),
+        "Label": (f"Choose {data} in the sidebar, and label its answers as they come.", None),
+        "Fit": ("Fit and download the filter above, or run this.", fit),
+        "Shadow": (
+            "The filter judges each answer, and your readers see no change.",
+            f"{serve} --shadow",
+        ),
+        "Enforce": ("Readers now get the filtered answers.", serve),
+        "Review": (
+            "“Review it” shows what was marked or left out, and “Watch it” looks for drift.",
+            "claimsieve monitor",
+        ),
+        "Fit again": (
+            "Label more, and compare the new filter with the old under “Review it”. The server "
+            "loads it without a restart. It printed its PID when it started.",
+            f"{fit} && kill -HUP PID",
+        ),
+    }
+    st.subheader("From live traffic to a guarded application", anchor=False)
+    for number, (title, (meaning, line)) in enumerate(steps.items(), 1):
+        words, action = st.columns([2, 3], vertical_alignment="center")
+        words.html(f"<b>{number}. {title}.</b> {html.escape(meaning)}")
+        with action:
+            if line:
+                command(line)
+            else:
+                link("label", "Label answers", ":material/checklist:")
+
+
 def show_usage(sieve: ClaimFilter) -> None:
     from claimsieve.serving.asking import proxy_notes  # Slow to load.
 
@@ -70,12 +119,9 @@ def show_usage(sieve: ClaimFilter) -> None:
     with proxying:
         st.subheader("In front of your model", anchor=False)
         try:
-            notes = proxy_notes(sieve)
+            notice(as_list(proxy_notes(sieve)), "quiet")
         except ClaimSieveError as error:
-            notice(error.note, "quiet")
-        else:
-            show_snippets(proxy_snippets(sieve))
-            notice(as_list(notes), "quiet")
+            notice(error.note, "warning")
     with alone:
         st.subheader("On answers that you have", anchor=False)
         show_snippets(usage_snippets(sieve))
@@ -83,13 +129,24 @@ def show_usage(sieve: ClaimFilter) -> None:
     show_snippets({"To fit the same filter again": ("bash", again)})
 
 
-heading("Deploy", "Take away a filter for the sidebar's settings, and a report for its reviewers.")
+heading("Deploy", "Fit a filter with the sidebar's settings, serve it, and see what it does.")
+if monitors():
+    from claimsieve.dashboard.widgets.monitor import show_alarms  # Slow to load.
+
+    show_alarms()
 chosen = settings()
 spec = chosen.spec
 task = FitFilter(snapshot=chosen.snapshot, spec=spec)
 taking = st.container()
-step = choose_tab("step", ("Use it", "Try it", "Watch it"))
-if step == "Watch it":  # First, as it need not wait for the sidebar's results.
+step = choose_tab("step", ("Use it", "Try it", "Review it", "Watch it"))
+# These come first, as they need neither labels nor the sidebar's results.
+if step == "Use it":
+    show_path()
+elif step == "Review it" and not is_turned_off("reading recorded answers"):
+    from claimsieve.dashboard.widgets.review import show_review  # Slow to load.
+
+    show_review(ready(task))
+elif step == "Watch it":
     from claimsieve.dashboard.widgets.monitor import show_monitor  # Slow to load.
 
     show_monitor(ready(task))
@@ -97,7 +154,10 @@ if step == "Watch it":  # First, as it need not wait for the sidebar's results.
 with taking:
     outline = require_dataset()
     results = current_results()
-    promise = chosen.guarantee.sentence(chosen.alpha, outline.labels_about)
+    judges = judges_among(outline.labellers)
+    promise = chosen.guarantee.sentence(chosen.alpha, outline.labels_about, judges)
+    if any(answer.origin.example for answer in results.prepared.answers):
+        promise = EXAMPLE
     notice(promise, "promise")
     show_labels()
     filtering, reporting = st.columns([3, 2], gap="large")
@@ -115,5 +175,5 @@ if fitted and step == "Use it":
     show_usage(fitted)
 elif at_any_alpha in trials and step == "Try it":
     try_filter(trials[at_any_alpha], is_pasting=True)
-elif step != "Watch it":
+elif step == "Try it":
     notice("Press “Fit the filter” first.", "quiet")

@@ -118,9 +118,7 @@ def test_deploy_filters_a_pasted_answer_as_its_snippet_does(visit, tmp_path, mon
     )
     query = imported()
     page = visit("deploy", **query).press("Fit the filter")
-    proxying, client, serving, request, _, python, _ = (each.value for each in page.app.code)
-    assert "--upstream" in proxying
-    assert "base_url" in client
+    serving, request, _, python, _ = (each.value for each in page.app.code)
     assert serving == "claimsieve serve filter.json"
     (tmp_path / "filter.json").write_text(files["filter.json"]())
     printed = subprocess.check_output([sys.executable, "-c", python], cwd=tmp_path, text=True)

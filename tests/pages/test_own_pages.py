@@ -74,22 +74,22 @@ def test_the_name_of_a_deleted_run_can_be_used_again(visit, mine):
         visit("train", **mine, runs="run again").press("Delete")
 
 
-def test_deploy_says_what_the_filter_keeps_and_shows_no_other_filters_alarm(visit, mine, tmp_path):
+def test_deploy_says_what_the_filter_keeps_and_shows_an_alarm_until_it_is_acknowledged(
+    visit, mine, tmp_path
+):
     other = saved(tmp_path, synthetic_answers(200), "risk:signal")
     risky = [with_features(a, [{"signal": 9}] * len(a.claims)) for a in synthetic_answers(100, 3)]
     with served(other) as client:
         for answer in risky:
             client.post("/v1/filter", content=to_line(answer))
-    page = visit("deploy", **mine, step="Watch it")
-    assert "Drift alarm" not in page.text
-    page.press("Fit the filter")
-    assert "Drift alarm" not in page.text
+    page = visit("deploy", **mine).press("Fit the filter")
     (facts,) = page.notices("success")
     for words in ("of the true claims", "must bring the features", "cannot stream"):
         assert words in facts
-    watched = page.app.selectbox(key="watched")
-    watched.select(watched.options[0])
-    assert "Drift alarm" in page.run().text
+    # The served filter is not the page's, as after one more label.
+    (alarm,) = page.notices("error")
+    assert alarm.startswith("filter.json (") and "Drift alarm" in alarm
+    assert page.press("Acknowledge").notices("error") == []
 
 
 def test_label_never_calls_a_count_enough_for_the_promise_about_answers_shown(visit, mine):

@@ -170,7 +170,7 @@ class Monitor:
         path = monitor_path(sieve)
         with cls(path)._opened(write=True) as database:
             if database.execute("SELECT 1 FROM about").fetchone() is None:
-                saved = sieve.model_dump_json()
+                saved = sieve.to_json()
                 database.execute("INSERT INTO about VALUES ('', ?, '{}', NULL)", (saved,))
             database.execute("UPDATE about SET name = ?", (name,))
             return cls(path, *_join(database, path))

@@ -9,7 +9,11 @@ from claimsieve.filters.claim_filter import ClaimFilter
 from claimsieve.spec import FitSpec
 
 _EXAMPLE = {"question": "What is 12 * 12 + 1?", "text": "12 * 12 = 144. So the answer is 145."}
-_BROUGHT = {"samples": ["Another answer to the question."], "context": ["A passage."]}
+_RAG_EXAMPLE = {
+    "question": "When can I return my boots?",
+    "text": "You can return boots within 45 days. We also pay the postage.",
+    "context": ["Unworn boots can be returned within 45 days of delivery."],
+}
 
 
 def evaluate_commands(data: str, specs: Iterable[FitSpec], at_most: int | None = None) -> str:
@@ -25,7 +29,11 @@ def evaluate_commands(data: str, specs: Iterable[FitSpec], at_most: int | None =
 def usage_snippets(sieve: ClaimFilter) -> dict[str, tuple[str, str]]:
     """Give ways to use a downloaded filter by itself, each as its language and its code."""
     needs = sieve.requirements
-    example = _EXAMPLE | {name: value for name, value in _BROUGHT.items() if getattr(needs, name)}
+    example: dict[str, object] = dict(
+        _RAG_EXAMPLE if any(sieve.provenance.had_context) else _EXAMPLE
+    )
+    if needs.samples:
+        example["samples"] = ["Another answer to the question."]
     if needs.group:
         example["group"] = sieve.provenance.groups[-1]
     body: dict[str, object] = dict(example)
@@ -46,23 +54,4 @@ def usage_snippets(sieve: ClaimFilter) -> dict[str, tuple[str, str]]:
             'import claimsieve as cs\n\nsieve = cs.ClaimFilter.load("filter.json")\n'
             f"result = sieve.filter(\n{arguments})\nprint(result.display)",
         ),
-    }
-
-
-def proxy_snippets(sieve: ClaimFilter) -> dict[str, tuple[str, str]]:
-    """Give the command that puts a filter in front of a model, and a client of it."""
-    models = [each.model.name for each in sieve.provenance.generations]
-    client = (
-        "from openai import OpenAI\n\n"
-        'client = OpenAI(base_url="http://127.0.0.1:8000/v1")\n'
-        f"reply = client.chat.completions.create(model={models[0] if models else 'MODEL'!r}, "
-        "messages=messages)\n"
-        "print(reply.choices[0].message.content)"
-    )
-    return {
-        "Serve it. To mark doubtful claims and not leave them out, add --doubtful mark": (
-            "bash",
-            "claimsieve serve filter.json --upstream http://localhost:11434/v1",
-        ),
-        "In your program, only the base URL changes": ("python", client),
     }

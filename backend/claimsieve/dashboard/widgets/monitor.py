@@ -1,5 +1,7 @@
 """Watching the filters that are served from this state folder, and checking a file for drift."""
 
+from contextlib import suppress
+
 import streamlit as st
 
 from claimsieve.dashboard.views import monitor as views
@@ -13,16 +15,32 @@ from claimsieve.filters.claim_filter import ClaimFilter
 from claimsieve.serving.monitor import Monitor, monitor_path, monitors
 
 
-def show_monitor(sieve: ClaimFilter | None) -> None:
-    """Open the monitor of the filter that the page has fitted, if any.
+def show_alarms() -> None:
+    """Show the alarm of every served filter, whichever filter the page has fitted since."""
+    for monitor in monitors():
+        with suppress(ClaimSieveError):  # `show_monitor` names a damaged one.
+            if monitor.read().alarm_time:
+                notice(f"{_name(monitor)}: {views.standing(monitor)[0]}", "error")
+                st.button(
+                    "Acknowledge",
+                    key=f"acknowledge-{monitor.path.stem}",
+                    on_click=monitor.acknowledge,
+                    help="Ends the alarm. It returns if the next questions differ too.",
+                    disabled=is_read_only(),
+                )
 
-    Any other filter's is opened only on request, as its alarm would be taken for this one's.
-    """
+
+def _name(monitor: Monitor) -> str:
+    return f"{monitor.read().name} ({monitor.path.stem[:6]})"
+
+
+def show_monitor(sieve: ClaimFilter | None) -> None:
+    """Open the monitor of the filter that the page has fitted, or another on request."""
     offered: dict[str, Monitor] = {}
     chosen = None
     for monitor in monitors():
         try:
-            name = f"{monitor.read().name} ({monitor.path.stem[:6]})"
+            name = _name(monitor)
         except ClaimSieveError as error:
             notice(error.note, "warning")
             continue
@@ -68,9 +86,11 @@ def _show_figures(monitor: Monitor) -> None:
     if not periods:
         notice("It has not filtered an answer yet.")
         return
-    notice(*views.standing(monitor))
     if reading.alarm_time:
+        notice("This filter has raised the alarm at the top of the page.", "warning")
         st.markdown("\n".join(["**What to do**", *(f"1. {step}" for step in views.WHAT_TO_DO)]))
+    else:
+        notice(*views.standing(monitor))
     figures = views.headline_figures(reading)
     for place, (name, value) in zip(st.columns(len(figures)), figures.items(), strict=True):
         place.metric(name, value)

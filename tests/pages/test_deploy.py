@@ -1,0 +1,47 @@
+from datetime import UTC, datetime
+
+import claimsieve as cs
+from claimsieve.data.answers import with_origin
+from claimsieve.data.origin import Served, ServedClaim
+from claimsieve.datasets.library import import_dataset
+from tests.serving.filters import rag_log
+
+RAG = {"method": "trust:context_words", "without": "entailment", "alpha": "0.2"}
+
+
+def test_a_filter_from_an_example_is_not_green_and_its_snippet_has_a_real_passage(visit):
+    page = visit("deploy", dataset="rag-example", **RAG).press("Fit the filter")
+    assert page.notices("success") == []
+    assert "made-up example" in page.notices("promise")[0]
+    assert "Unworn boots" in page.app.code[1].value
+
+
+def test_sampled_answers_are_reviewed_by_page_found_by_id_and_compared(visit):
+    def recorded(number, answer):
+        """The old filter doubted the last claim of every other answer, and not the invented one."""
+        statuses = ["kept", "kept", "own risk" if number % 2 else "kept"]
+        claims = [
+            ServedClaim(text=c.text, status=s) for c, s in zip(answer.claims, statuses, strict=True)
+        ]
+        about = {"request_id": f"req-{number}!", "time": datetime.now(UTC), "filter_id": "first"}
+        return with_origin(
+            answer, served=Served(**about, claims=claims, shown="Shown.", enforced=True)
+        )
+
+    import_dataset(cs.Dataset(recorded(*each) for each in enumerate(rag_log(30))), "served")
+    page = visit("deploy", dataset="served", step="Review it", **RAG)
+    assert "15 of the latest 30 answers in served had a claim marked" in page.text
+    assert page.text.count("Request req-") == 10
+    page.app.main.number_input[0].set_value(2)
+    assert page.run().text.count("Request req-") == 5
+    page.press("Fit the filter").app.main.toggle[1].set_value(True)
+    old, new = page.run().tables[0]
+    assert (old["Claims kept"], old["Kept whole"]) == ("83%", "50%")
+    # α = 0.2 lets the invented claim through in 5 of its 30 calibration answers.
+    assert (new["Claims kept"], new["Kept whole"]) == ("72%", "17%")
+    assert "of the latest 30 answers in served differ" in page.text
+    assert "The new filter gives" in page.text
+    found = page.fill(find="req-4!").run().text
+    assert (found.count("Request req-"), found.count("Request req-4!")) == (1, 1)
+    assert "no answer with that id" in page.fill(find="absent").run().text
+    assert "No such file" in page.fill(decision_log="absent.jsonl").run().notices("error")[0]
