@@ -172,6 +172,13 @@ def test_a_recorded_answer_is_what_the_reader_makes_of_the_same_log():
     assert (kept.origin.served.request_id, kept.origin.served.filter_id) == (request_id, None)
 
 
+def test_a_recorded_answer_says_that_its_template_opened_the_reasoning():
+    with proxied(None, lambda _: completion(f"Hm.</think>{GROUNDED}"), **SAMPLE) as (client, _):
+        client.post(CHAT, json=ASK)
+    (kept,) = cs.load("live")
+    assert (kept.text, kept.origin.generation.starts_in_reasoning) == (GROUNDED, True)
+
+
 def test_a_conversation_is_followed_by_the_upstreams_own_ids():
     call = {"type": "function_call", "call_id": "c1", "name": "search", "arguments": "{}"}
     result = {"type": "function_call_output", "call_id": "c1", "output": PASSAGE}

@@ -1,9 +1,11 @@
 import json
+import signal
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict
+from pathlib import Path
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -94,6 +96,14 @@ def test_a_key_guards_all_but_health(plain, monkeypatch):
         assert client.get("/metrics").status_code == 401
 
 
+@pytest.fixture
+def _signals_kept():
+    handler = signal.getsignal(signal.SIGHUP)
+    yield
+    signal.signal(signal.SIGHUP, handler)
+
+
+@pytest.mark.usefixtures("_signals_kept")
 def test_bad_settings_are_refused_before_it_listens(plain):
     with pytest.raises(ClaimSieveError, match="needs a key"):
         serve(plain, host="0.0.0.0")
@@ -163,6 +173,15 @@ def test_strict_refuses_an_answer_that_is_otherwise_only_marked(tmp_path):
         assert client.post("/v1/filter", json=body).json()["mismatches"] == ["model"]
     with served(path, strict=True) as client:
         assert client.post("/v1/filter", json=body).json()["error"]["code"] == "unlike_calibration"
+
+
+@pytest.mark.parametrize(
+    "name", ["filter-v1.json", "filter-v1-raw.json", "filter-v2.json", "filter-v3.json"]
+)
+def test_a_filter_of_an_earlier_release_passes_its_trial(name, caplog):
+    with served(Path(__file__).parents[1] / "samples" / name) as client:
+        assert client.get("/health").is_success
+    assert "trial" not in caplog.text
 
 
 def test_the_description_types_every_body(plain):

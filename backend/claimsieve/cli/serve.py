@@ -155,7 +155,7 @@ def serve(
     # Slow to import, and `--help` needs none of it.
     import uvicorn
 
-    from claimsieve.serving.app import SETTINGS_VARIABLE, Supervisor
+    from claimsieve.serving.app import SETTINGS_VARIABLE, Supervisor, survive_sighup
     from claimsieve.serving.gate import KEY_VARIABLE, Connection, Settings, is_loopback
 
     if math.isnan(timeout + sample_rate):
@@ -183,8 +183,7 @@ def serve(
             "a long secret, which clients then send as their API key."
         )
     _check_address(host, port)
-    if filter_file and os.name == "posix":  # Until a worker listens for it, it must not be fatal.
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    survive_sighup()
     _introduce(settings)
     address = f"http://{f'[{host}]' if ':' in host else host}:{port}/v1"
     say(f"The base URL for clients is {address}" if upstream else f"Serving {address}/filter")

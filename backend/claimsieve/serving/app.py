@@ -275,8 +275,15 @@ class Supervisor(Multiprocess):
                 os.kill(worker.pid, signal.SIGHUP)
 
 
+def survive_sighup() -> None:
+    """It asks for a reload, and must not end a process that has no filter, or none yet."""
+    if os.name == "posix":
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+
 def worker_app() -> Gate:
     """Each worker is a new process, and finds its settings in the environment."""
+    survive_sighup()
     # A parent that is killed outright cannot stop its workers.
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_stop_with, args=[parent], daemon=True).start()

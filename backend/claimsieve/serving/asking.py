@@ -86,7 +86,7 @@ def proxy_notes(sieve: ClaimFilter, shadow: bool = False) -> list[str]:
     if shadow:
         notes["In shadow mode, each answer is judged after it is passed on unchanged."] = True
     elif can_stream(sieve):
-        notes["Streams get each kept claim as soon as it is complete."] = True
+        notes["Streams get each claim as soon as it is complete."] = True
     else:
         notes["Streams get the whole filtered answer at the end."] = True
     for each in known:
@@ -161,7 +161,9 @@ class Asking:
         return with_origin(self.asked, generation=renamed)
 
 
-def as_sent(api: Api, sieve: ClaimFilter | None, replying_model: str | None) -> Answer:
+def as_sent(
+    api: Api, sieve: ClaimFilter | None, first: Completion, replying_model: str | None
+) -> Answer:
     """Give the answer to be, with no claims yet, of a request that went upstream unchanged."""
     exchange = _exchange(api, sieve)
     name = api.request.model
@@ -177,6 +179,7 @@ def as_sent(api: Api, sieve: ClaimFilter | None, replying_model: str | None) -> 
         prompt="{question}" if changes else prompt,
         sampling={} if temperature is None else {"answer_temperature": temperature},
         request=given,
+        starts_in_reasoning=first.starts_in_reasoning,
     )
     return _asked(api, exchange, question, generation)
 

@@ -157,7 +157,7 @@ class Call:
     async def shadow(self, first: Completion, replying_model: str | None) -> None:
         """Judge an answer that the client has already been given."""
         sieve = self.batcher.sieve
-        asked = await asyncio.to_thread(as_sent, self.api, sieve, replying_model)
+        asked = await asyncio.to_thread(as_sent, self.api, sieve, first, replying_model)
         samples = []
         if count := sieve.requirements.samples:
             asking = await asyncio.to_thread(Asking.of, self.api, sieve)

@@ -47,6 +47,7 @@ class Relay:
     proxy: Proxy
     served: ServedFilter | None
     reading: set[asyncio.Task[None]] = field(default_factory=set)
+    _said: set[str] = field(default_factory=set)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -121,10 +122,11 @@ class Relay:
             self.proxy.keeper.count("lost", "shadow")
             if isinstance(error, ServerError):
                 error = upstream_refusal(error, ())
-            if isinstance(error, RefusalError):
-                log.warning("An answer was passed on unread (%s).", error.problem.code)
-            else:
+            if not isinstance(error, RefusalError):
                 log_fault(error)
+            elif error.problem.code not in self._said:
+                self._said.add(error.problem.code)
+                log.warning("An answer was passed on, but not read. %s", error.problem.message)
 
     def _api(self, request: Request, fields: Fields) -> Api:
         """Of several choices, the first is the answer."""
@@ -136,7 +138,7 @@ class Relay:
                 return Completions(CompletionRequest.model_validate(fields), request.state.id)
             asked = ResponsesRequest.model_validate(fields)
         except ValidationError:
-            raise RefusalError(400, "invalid_request", "The filter cannot read it.") from None
+            raise RefusalError(400, "invalid_request", "Its request has an unusual form.") from None
         return Responses(asked, request.state.id, self.proxy.memory)
 
     async def _observe(self, request: Request, api: Api, outcome: Outcome) -> None:
@@ -150,7 +152,7 @@ class Relay:
         if self.served:
             await Call(self.proxy, self.served.current, api, request).shadow(first, outcome.model)
         elif keeper.draws():
-            asked = await asyncio.to_thread(as_sent, api, None, outcome.model)
+            asked = await asyncio.to_thread(as_sent, api, None, first, outcome.model)
             answer = await asyncio.to_thread(within_limits, asked, first, ())
             keeper.sample(answer, Recorded(request_id=request.state.id, time=datetime.now(UTC)))
 
