@@ -67,20 +67,18 @@ def live(is_pasting: bool) -> None:
     if fitted:
         filters[at_any_alpha] = fitted
     sieve = filters.get(at_any_alpha)
-    with st.container():
-        if sieve:
-            made = sieve.provenance
-            writers = ", ".join(sorted({origin.model.name for origin in made.generations}))
-            notice(
-                f"Filter in use: {name_of(chosen.method)}, fitted for α = {sieve.alpha:g}, with "
-                f"{made.calibration_answers} calibration answers of {made.data} by "
-                f"{writers or 'an unnamed model'}.",
-                "quiet",
-            )
-        else:
-            notice("The filter for these settings is being fitted. You can ask already.", "quiet")
-        warn_once(fitted.shortfalls if fitted else [])
     try_filter(sieve, is_pasting)
+    # Below the form, whose buttons must not move when the filter arrives.
+    if sieve:
+        made = sieve.provenance
+        writers = ", ".join(sorted({str(origin.model) for origin in made.generations}))
+        notice(
+            f"Filter in use: {name_of(chosen.method)}, fitted for α = {sieve.alpha:g}, with "
+            f"{made.calibration_answers} calibration answers of {made.data} by "
+            f"{writers or 'an unnamed model'}.",
+            "quiet",
+        )
+    warn_once(fitted.shortfalls if fitted else [])
     if not fitted and awaited(task, is_quiet=sieve is not None):
         st.rerun()
 

@@ -292,6 +292,8 @@ def try_filter(sieve: ClaimFilter | None, is_pasting: bool) -> None:
         return
     with st.container(key="outcome"):
         with st.container():
+            if not ready(asked):
+                notice(asked.question, "quiet")
             line = awaited(asked, notice, retry=lambda: _want(form))
             if line and asked.runs_a_model and st.session_state.get("just-run") != asked:
                 _show_stored(form, asked)
