@@ -29,6 +29,7 @@ nav:
   - Scoring:
       - scorers.md
       - annotators.md
+      - detectors.md
       - slips.md
       - models.md
   - Measurements:

@@ -122,6 +122,11 @@ def test_a_mark_counts_against_its_own_claim_alone(marks_z):
     assert log_odds(annotator, "It is 早 here. Zebras roam. It shuts.") == [4, -4, 4]
 
 
+def test_a_mark_in_a_lead_in_counts_against_what_stands_under_it(marks_z):
+    listed = "Zebras get these perks:\n- free hay\n- a bed\n\n# Hours\n\nIt opens at 9."
+    assert log_odds(detector(marks_z), listed) == [-4, -4, -4, 4, 4]
+
+
 def test_a_claim_checker_reads_a_claim_with_its_heading(saved):
     annotator = detector(saved["MiniCheck-RoBERTa"][0])
     with inputs_of(annotator) as seen:

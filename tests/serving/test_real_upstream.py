@@ -4,14 +4,12 @@ import pytest
 import claimsieve as cs
 from claimsieve.data.answers import with_labels
 from claimsieve.datasets.generation import write_answers
-from claimsieve.features.judge import Judge
-from claimsieve.features.model_runs import stamped
 from claimsieve.models.interface import Sampling
 from claimsieve.models.server import ServerModel
 from tests.models.fakes import SMALL_MODEL
 from tests.models.real_servers import llama_server, transformers_server
-from tests.serving.filters import HOURS, PASSAGE, SYSTEM, saved, sums
-from tests.serving.servers import official, served
+from tests.serving.filters import GROUNDED, HOURS, PASSAGE, SYSTEM, rag_log, saved
+from tests.serving.servers import official, proxied, reply_to, served
 
 pytestmark = pytest.mark.model
 
@@ -93,17 +91,25 @@ def test_each_api_streams_a_rag_answer_from_llama_server(rag, llama):
     assert any(result.kept for result in results)
 
 
-def test_the_judge_runs_on_llama_server(tmp_path, llama):
-    """The calibration is made up, as the small model is no judge. Its verdict must be read."""
+def test_a_filter_is_fitted_and_streams_with_a_judge_on_llama_server(tmp_path, llama):
+    """The small model is no judge, so this shows only that its verdicts are read and used."""
+    judge = {"with_": "judge", "model": SMALL_MODEL, "server": llama}
+    path = saved(tmp_path, rag_log(4), "auto", 0.3, without=["entailment"], **judge)
+    sieve = cs.ClaimFilter.load(path)
+    assert sieve.can_stream and "judge_trust" in sieve.scorer.features
 
-    def judged(answer):
-        rows = [dict.fromkeys(Judge.descriptions, float(claim.label)) for claim in answer.claims]
-        return stamped(answer, Judge(), ServerModel(SMALL_MODEL, llama).id, rows)
-
-    path = saved(tmp_path, list(map(judged, sums())), "trust:judge_trust")
-    asked = {"question": "What is 3 × 4?", "text": "It is 12."}
-    with served(path, upstream=llama, sample="served", sample_rate=1, timeout=600) as client:
-        verdict = client.post("/v1/filter", json=asked, timeout=600).json()
-    features = cs.load("served")[0].claims[0].features
-    assert features["judge_unread"] == 0
-    assert verdict["risks"] == pytest.approx([-features["judge_trust"]])
+    messages = [
+        {"role": "system", "content": SYSTEM.format(PASSAGE)},
+        {"role": "user", "content": HOURS},
+    ]
+    settings = {"server": llama, "sample": "served", "sample_rate": 1, "timeout": 600}
+    with proxied(path, lambda request: reply_to(request, GROUNDED), **settings) as (http, _):
+        asking = official(http).chat.completions.create
+        chunks = list(asking(model="writer", messages=messages, stream=True, timeout=600))
+    assert (
+        "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
+        == (chunks[-1].claimsieve["display"])
+    )
+    features = [claim.features for claim in cs.load("served")[0].claims]
+    assert [each["judge_unread"] for each in features] == [0, 0, 0]
+    assert len({each["judge_trust"] for each in features}) == 3
