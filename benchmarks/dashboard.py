@@ -1,7 +1,6 @@
 """How quickly the dashboard starts and responds, measured in Chromium."""
 
 import argparse
-import itertools
 import os
 import sys
 import tempfile
@@ -54,7 +53,7 @@ RESPONSE = """async (shown) => {
     await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
     return performance.now() - window.released;
 }"""
-PAGES = {"": "[data-testid=stMain]", "coverage": ".figures", "graphs": ".alpha"}
+PAGES = {"": "[data-testid=stMain]", "coverage": ".figures"}
 
 
 def response_to_alpha(page: Page, selector: str) -> float:
@@ -91,18 +90,17 @@ def first_chart(browser: Browser, starting: AbstractContextManager[Server], addr
     return took
 
 
-def start_up(browser: Browser, folder: Path, rounds: int) -> None:
-    """A first start has an empty CLAIMSIEVE_HOME. The kinds take turns, so all meet one load."""
+def start_up(browser: Browser, folder: Path, rounds: int, page: str) -> None:
+    """Each start has an empty CLAIMSIEVE_HOME. The apps take turns, so all meet one load."""
     (folder / "empty.py").write_text(EMPTY_APP)
     empty = [sys.executable, "-m", "streamlit", "run", str(folder / "empty.py"), *EMPTY_OPTIONS]
     first_chart(browser, driving.serving(folder, empty), "")  # Fills the disk cache.
     times = defaultdict(list)
     for number in range(rounds):
         times["empty app"].append(first_chart(browser, driving.serving(folder, empty), ""))
-        for dataset, kind in itertools.product(BUILT_IN, ("first", "warm")):
+        for dataset in BUILT_IN:
             starting = driving.dashboard(folder / f"{dataset}-{number}")
-            took = first_chart(browser, starting, f"coverage?dataset={dataset}")
-            times[f"{dataset}, {kind} start"].append(took)
+            times[dataset].append(first_chart(browser, starting, f"{page}?dataset={dataset}"))
     for name, some in times.items():
         ratio = median(some) / median(times["empty app"])
         print(f"{name}: first chart after {median(some):.2f} s, {ratio:.2f} × the empty app")
@@ -112,10 +110,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--start-only", action="store_true", help="Measure only the start-up.")
+    parser.add_argument("--page", default="coverage", help="The page to start on. Overview is ''.")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, driving.browser() as browser:
         home = Path(folder)
-        start_up(browser, home, arguments.rounds)
+        start_up(browser, home, arguments.rounds, arguments.page)
         if arguments.start_only:
             return
         os.environ["CLAIMSIEVE_HOME"] = folder

@@ -182,27 +182,31 @@ heading(
 )
 chosen = settings()
 outline = require_dataset()
-loaded = current_results()
 summary = current_summary()
 
 # Little rests on anything else where claims are marked, or judged as whole answers.
 has_dependants = chosen.doubtful == "omit" and not chosen.guarantee.whole_answers
 told = choose_tab("story", (CAUGHT, DEPENDANTS if has_dependants else WHOLE, COMPARED, MISSED))
-with st.container():
-    if told == COMPARED:
-        show_comparison(loaded)
-    else:
-        show_scene(loaded, told)
+stage = st.container(key="stage")
 
 st.subheader("How often is it right?", anchor=False)
 notice(current_promise(), "promise")
 measured = row_of(summary, chosen.method)
 show_figures(measured)
-luck = range_sentence(loaded.analysis, chosen.spec, measured.ecr_unfiltered)
-basis = f"Measured with {name_of(chosen.method)}, on answers that it never saw."
-notice(basis if outline.is_example else f"{basis} {luck}", "quiet")
+small_print = st.container()
 with st.container():
     show_gain()
+
+with stage:  # Filled last, as it loads all the answers and the figures need none.
+    loaded = current_results()
+    if told == COMPARED:
+        show_comparison(loaded)
+    else:
+        show_scene(loaded, told)
+with small_print:
+    basis = f"Measured with {name_of(chosen.method)}, on answers that it never saw."
+    luck = range_sentence(loaded.analysis, chosen.spec, measured.ecr_unfiltered)
+    notice(basis if outline.is_example else f"{basis} {luck}", "quiet")
 
 promises, caveats = st.columns([2, 3], gap="large")
 promises.subheader("Two promises to choose from", anchor=False)

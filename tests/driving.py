@@ -40,11 +40,12 @@ def browser() -> Iterator[Browser]:
 
 
 @contextlib.contextmanager
-def serving(home: Path, command: Sequence[str]) -> Iterator[Server]:
+def serving(home: Path, command: Sequence[str], port: int = 0) -> Iterator[Server]:
     """`command` starts a Streamlit app, and ends with the flag that takes its port."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    if not port:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
     home.mkdir(parents=True, exist_ok=True)
     environment = os.environ | {"CLAIMSIEVE_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"}
     with (home / "server.log").open("wb") as log:
@@ -73,9 +74,12 @@ def serving(home: Path, command: Sequence[str]) -> Iterator[Server]:
 
 
 def dashboard(
-    home: Path, *options: str, command: Sequence[str] = (sys.executable, "-m", "claimsieve")
+    home: Path,
+    *options: str,
+    command: Sequence[str] = (sys.executable, "-m", "claimsieve"),
+    port: int = 0,
 ) -> contextlib.AbstractContextManager[Server]:
-    return serving(home, [*command, "dashboard", *options, "--port"])
+    return serving(home, [*command, "dashboard", *options, "--port"], port)
 
 
 def settle(page: Page) -> None:

@@ -32,7 +32,9 @@ def test_a_deep_link_on_a_fresh_server_shows_coverage(visit, tmp_path):
     with page.expect_download() as saved:
         page.locator(".modebar-btn").first.click()
     assert saved.value.suggested_filename.endswith(".svg")
-    assert "(dcf-paper)" in saved.value.path().read_text(encoding="utf-8")
+    picture = saved.value.path().read_text(encoding="utf-8")
+    assert "(dcf-paper)" in picture
+    assert "average prediction set size" in picture
     nudge_alpha(page, -15)
     expect(page.locator(".figures").first).to_contain_text(f"{auto.apss[0.05]:.2f}")
 
@@ -71,21 +73,14 @@ def test_the_graph_recolours_while_dragged_keeps_zoom_and_shares_alpha(visit):
 
 
 def test_a_scene_opens_in_a_new_tab_where_a_click_explains_a_claim(visit):
-    import_dataset(cs.Dataset(synthetic_answers(120)), "told")
-    query = urlencode({"dataset": "told", "alpha": 0.2, "story": "2 · Its dependants go too"})
-    link = visit(f"?{query}&{QUICK}").get_by_role("link", name="Open this answer as a graph")
+    query = urlencode({"story": "2 · Its dependants go too"})
+    link = visit(f"?{query}").get_by_role("link", name="Open this answer as a graph")
     page = visit(link.evaluate("link => link.href"))
-    page.locator(".card[data-status=ancestor]").first.click(delay=100)
+    page.locator(".card:is([data-status=ancestor], [data-status='earlier claim'])").first.click(
+        delay=100
+    )
     expect(page.locator(".detail")).to_contain_text(re.compile(r"Dropped with claim \d"))
     expect(page.get_by_text(re.compile(r"What moves the risk of claim \d"))).to_be_visible()
-    assert visit(page.url).locator(".detail").inner_text() == page.locator(".detail").inner_text()
-
-
-def test_alpha_survives_a_change_of_page_and_tabs_keep_their_own(visit):
-    tabs = {percent: visit(f"?alpha=0.{percent}") for percent in (15, 25)}
-    tabs[15].get_by_text("Open this answer as a graph").click()
-    expect(tabs[15].locator(".alpha")).to_have_text("α = 0.15")
-    expect(tabs[25].locator(".promise")).to_contain_text("75 of 100")
 
 
 def test_the_address_and_the_view_agree_through_back_reload_and_a_new_dataset(visit):

@@ -187,7 +187,7 @@ def test_a_comparison_opens_on_an_answer_that_can_be_read(visit):
 def test_what_each_reader_thought_is_shown_before_any_label_exists(visit):
     answer = cs.Answer.from_text("What is it?", "It is red. It flies.", context="It is red.")
     rows = [{"detector_trust": trust, "detector_log_odds": 4 * trust - 2} for trust in (0.9, 0.25)]
-    stamp = Stamp(annotator="detector", version=BUILT_IN["detector"].version)
+    stamp = Stamp(annotator="detector", version=BUILT_IN["detector"].version, model=None, read="")
     import_dataset(cs.Dataset([with_origin(with_features(answer, rows), stamps=(stamp,))]), "read")
     page = visit("graphs", dataset="read", answer=cs.load("read")[0].id, claim="2")
     (opinion,) = drawn(page)[0]["opinions"]
@@ -215,7 +215,7 @@ def test_claim_graphs_has_a_graph_whatever_the_address_asks_for(visit):
     import_dataset(cs.Dataset(answers), "bare")
     for query, said in [
         ({"method": "hazard", "answer": "<b>gone</b>"}, "no answer “<b>gone</b>”"),
-        ({"method": "hazard", "compare": "cf"}, "needs a frequency"),
+        ({"method": "hazard", "compare": "cf"}, "never saw its question"),
         ({"method": "cf"}, "needs a frequency"),
     ]:
         page = visit("graphs", dataset="bare", **query)

@@ -59,6 +59,7 @@ _METRICS = {
         "Higher is better. It is 0% where the labels cannot prove α.",
     ),
 }
+_LEGEND_LINE = 19
 _CEILINGS = {"apss": "ceiling", "true_share": "ceiling_share"}
 
 
@@ -119,19 +120,23 @@ def metric_chart(
         ceiling = next(iter(summaries.values())).column(_CEILINGS[metric])
         traces.append(_guide(shown, ceiling[: len(shown)], "ceiling"))
     title, axis_title, reading = _METRICS[metric]
-    # Plotly draws a chart again for each margin that it must find itself.
+    # Plotly draws a chart again for each margin that it must find itself, as for a legend that
+    # wraps. So the legend has one name a line, and room for them all.
+    legend_height = 16 + _LEGEND_LINE * sum(trace.showlegend is not False for trace in traces)
     x = {"title": "α, the accepted chance of an error", "tickformat": "~g", "automargin": False}
     y = {"title": axis_title, "tickformat": "~g" if metric == "apss" else PERCENT}
     drawn = figure(
         traces,
         x | {"range": [0, shown[-1]]},
         y | {"automargin": False},
-        height=340,
+        height=284 + legend_height,
         hovermode="x unified",
         shapes=[_marker(alpha)] if is_marked else [],
-        margin={"l": 62, "r": 16, "t": 56, "b": 48},
+        margin={"l": 62, "r": 16, "t": legend_height, "b": 48, "autoexpand": False},
+        legend={"y": 1, "yanchor": "bottom", "x": 0, "traceorder": "normal"},
+        showlegend=True,
     )
-    return Chart(title, reading, drawn.update_layout(showlegend=True))
+    return Chart(title, reading, drawn)
 
 
 def answered_chart(summaries: Mapping[str, Summary], rows: Mapping[str, Row]) -> Chart:

@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Mapping
 
+import numpy as np
 import plotly.graph_objects as go
 
 # Whole percents would repeat where ticks are closer than that.
@@ -46,8 +47,9 @@ def titled(drawn: go.Figure, title: str) -> go.Figure:
 
 
 def load_plotly() -> None:
-    """Plotly loads its classes and its template when the first figure is made."""
-    figure([go.Scatter()], {}, {}).to_json()
+    """Plotly loads its classes, its template and its reader of arrays when each is first used."""
+    line = go.Scatter(x=np.zeros(1), line={"width": 1})
+    titled(figure([line], {"title": ""}, {"title": ""}, shapes=[{}]), "").to_json()
 
 
 def with_svg_button(title: str) -> dict[str, object]:

@@ -12,7 +12,8 @@ def _load() -> None:
     # Modules live as long as the server, so searching them for garbage only costs time.
     gc.disable()
     try:
-        import claimsieve.dashboard.widgets.frame  # noqa: F401
+        import claimsieve.dashboard.widgets.frame
+        import claimsieve.dashboard.widgets.results  # noqa: F401
         from claimsieve.dashboard.views.figures import load_plotly
 
         load_plotly()
