@@ -67,8 +67,8 @@ def offer_plan(lacking: int) -> None:
 
 heading(
     "Label",
-    "Answers come in random order with risks hidden, since choosing what to label would void "
-    "the guarantee. ↑, ↓ or a claim's number moves to it. Every action is saved at once.",
+    "Answers come in random order, as choosing what to label would void the guarantee. ↑, ↓ and "
+    "digits move to a claim. Every action is saved at once.",
 )
 if is_turned_off("labelling"):
     st.stop()

@@ -63,8 +63,10 @@ def test_a_batch_is_added_and_replaces_or_is_removed_only_once_confirmed(visit, 
     press(page, "Keep it")
     assert len(cs.load("batch").labelled) == 2
     press(page, "Add to batch")
-    expect(page.get_by_text("Adding gives it new answers: 1.")).to_be_visible()
     expect(page.get_by_text("unlike the dataset's own")).to_be_visible()
+    expect(page.get_by_role("button", name="Confirm the addition")).to_be_disabled()
+    page.get_by_text("Add them all the same").click()
+    expect(page.get_by_text("New answers: 1.")).to_be_visible()
     assert len(cs.load("batch")) == 3
     press(page, "Confirm the addition")
     assert (len(cs.load("batch")), len(cs.load("batch").labelled)) == (4, 2)

@@ -43,9 +43,9 @@ FILE = [
 def test_a_file_brings_labels_and_references_as_planned_and_can_be_undone(overwrite, second):
     before = cs.load("mine")
     plan = plan_addition(before, FILE)
-    assert (plan.known, [each.id for each in plan.new], plan.cautions) == (3, ["0-2"], [])
+    assert (plan.known, [each.id for each in plan.new], plan.unlike) == (3, ["0-2"], [])
     assert ([*plan.labelled], [*plan.differing], plan.references) == (["0"], ["1"], {"0": "8"})
-    assert add_answers("mine", FILE, overwrite) == plan
+    assert add_answers("mine", FILE, overwrite) == plan.agreed(overwrite, mix=False)
     blank = ([None, None], None)
     assert state() == {"0": ([True, False], "8"), "1": second, "2": blank, "0-2": blank}
     assert cs.load("mine")[0].labelling.by == "a team"
@@ -65,10 +65,11 @@ def test_undoing_costs_no_label_or_answer_that_came_later():
     assert [each.id for each in cs.load("mine").labelled] == ["1", "3"]
 
 
-def test_a_sheet_without_the_sources_labels_its_answers_and_new_ones_earn_a_caution():
+def test_a_sheet_without_the_sources_labels_its_answers_and_new_ones_join_only_if_asked():
     sheet = [answer(0, [True, False], context=()), answer(3, context=())]
-    (caution,) = add_answers("mine", sheet).cautions
-    assert "1 of the new answers have no sources" in caution
+    assert plan_addition(cs.load("mine"), sheet).kinds == {"have no sources": 1}
+    assert not add_answers("mine", sheet).new
+    assert [each.id for each in add_answers("mine", sheet, mix=True).new] == ["3"]
     assert (state()["0"][0], cs.load("mine")[0].context) == ([True, False], ("It opens at 7.",))
     assert len(plan_addition(cs.load("mine"), [answer(2, context="Another source.")]).new) == 1
 

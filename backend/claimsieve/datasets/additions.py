@@ -1,6 +1,6 @@
 """Adding a file's answers, labels and references to an imported dataset, and undoing that."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -28,7 +28,17 @@ class Addition:
     # The references that would take the place of others.
     other_references: dict[str, str] = field(default_factory=dict)
     known: int = 0
-    cautions: list[str] = field(default_factory=list)
+    # New answers of a kind that the dataset lacks, and how many there are of each such kind.
+    unlike: list[Answer] = field(default_factory=list)
+    kinds: Counter[str] = field(default_factory=Counter)
+
+    def agreed(self, overwrite: bool, mix: bool) -> "Addition":
+        """Keep what is safe, and what the user agreed to overwrite or to mix in."""
+        return Addition(
+            new=self.new + (self.unlike if mix else []),
+            labelled=self.labelled | (self.differing if overwrite else {}),
+            references=self.references | (self.other_references if overwrite else {}),
+        )
 
 
 class _Undoing(BaseModel):
@@ -70,19 +80,12 @@ def _verdicts(answer: Answer) -> set[tuple[int, str, bool]]:
     return {(place, c.text, c.label) for place, c in claims if c.label is not None}
 
 
-def _cautions(stored: Sequence[Answer], new: Sequence[Answer]) -> Iterable[str]:
-    """Say how new answers are unlike all that the dataset has, as a filter fits their mix."""
-
-    def kinds(answer: Answer) -> set[str]:
-        return {
-            "have sources" if answer.context else "have no sources",
-            f"were written by {answer.writer}" if answer.writer else "name no model",
-        }
-
-    usual, brought = set().union(*map(kinds, stored)), list(map(kinds, new))
-    for kind in sorted(set().union(*brought) - usual):
-        count = sum(kind in each for each in brought)
-        yield f"{count:,} of the new answers {kind}, unlike the dataset's own."
+def _kinds(answer: Answer) -> set[str]:
+    """A filter fits the mix that it is given, so answers of another kind cost the rest claims."""
+    return {
+        "have sources" if answer.context else "have no sources",
+        f"were written by {answer.writer}" if answer.writer else "name no model",
+    }
 
 
 def plan_addition(stored: Sequence[Answer], answers: Iterable[Answer]) -> Addition:
@@ -92,12 +95,14 @@ def plan_addition(stored: Sequence[Answer], answers: Iterable[Answer]) -> Additi
         for wording in _wordings(answer):
             by_wording[wording].append(answer)
     plan, ids = Addition(), {answer.id for answer in stored}
+    usual = set().union(*map(_kinds, stored))
     for given in answers:
         alike = {each.id: each for wording in _wordings(given) for each in by_wording[wording]}
         if not (same := _same_answers(given, list(alike.values()))):
-            # Two files may each count their ids from 1.
-            plan.new.append(with_free_id(given, ids))
-            ids.add(plan.new[-1].id)
+            fresh = with_free_id(given, ids)  # Two files may each count their ids from 1.
+            ids.add(fresh.id)
+            plan.kinds.update(_kinds(fresh) - usual)
+            (plan.new if _kinds(fresh) <= usual else plan.unlike).append(fresh)
         plan.known += bool(same)
         for answer in same:
             if given.reference not in (None, answer.reference):
@@ -107,19 +112,19 @@ def plan_addition(stored: Sequence[Answer], answers: Iterable[Answer]) -> Additi
             if not _verdicts(taken) <= _verdicts(answer):
                 only_adds = _verdicts(answer) <= _verdicts(taken)
                 (plan.labelled if only_adds else plan.differing)[answer.id] = taken
-    plan.cautions = list(_cautions(stored, plan.new))
     return plan
 
 
-def add_answers(name: str, answers: Iterable[Answer], overwrite: bool = False) -> Addition:
-    """Add what the dataset lacks. With `overwrite`, the file's labels and references also win."""
+def add_answers(
+    name: str, answers: Iterable[Answer], overwrite: bool = False, mix: bool = False
+) -> Addition:
+    """Make the `agreed` part of an addition, and return it."""
     with library.DatasetVersion.of(name).held():
         current = library.current_answers(name)
-        plan = plan_addition([answer for answer, _ in current], answers)
-        labelled = plan.labelled | (plan.differing if overwrite else {})
-        references = plan.references | (plan.other_references if overwrite else {})
-        if not (plan.new or labelled or references):
+        plan = plan_addition([answer for answer, _ in current], answers).agreed(overwrite, mix)
+        if plan == Addition():
             return plan
+        references = plan.references
         originals = library.stored_answers(name)
         undoing = _Undoing(
             added={answer.id for answer in plan.new},
@@ -131,7 +136,7 @@ def add_answers(name: str, answers: Iterable[Answer], overwrite: bool = False) -
         kept = (replace(a, reference=references.get(a.id, a.reference)) for a in originals)
         library.rewrite_answers(name, [*kept, *plan.new])
         for answer, seen in current:
-            if taken := labelled.get(answer.id):
+            if taken := plan.labelled.get(answer.id):
                 blanks = [claim.text for claim in taken.claims if claim.label is None]
                 save_edit(name, taken, seen, FROM_A_FILE, [] if taken.labelling.draft else blanks)
     return plan

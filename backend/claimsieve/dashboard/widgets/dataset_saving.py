@@ -52,23 +52,19 @@ def _is_saved(dataset: Dataset, name: str) -> bool:
     return name in imported_names() and imported_path(name).read_bytes() == _lines(dataset).encode()
 
 
-def _changes(plan: Addition, overwrite: bool) -> str:
-    counts = {
-        "new answers": len(plan.new),
-        "answers that gain labels": len(plan.labelled),
-        "answers that gain a reference": len(plan.references),
-        "answers whose labels are replaced": len(plan.differing) * overwrite,
-        "references replaced": len(plan.other_references) * overwrite,
-    }
-    return "; ".join(f"{what}: {count:,}" for what, count in counts.items() if count)
+def _changes(plan: Addition) -> str:
+    return (
+        f"New answers: {len(plan.new):,}. Stored answers that take the file's labels: "
+        f"{len(plan.labelled):,}; its reference: {len(plan.references):,}."
+    )
 
 
-def _add(dataset: Dataset, overwrite: bool, name: str) -> str:
-    changes = _changes(add_answers(name, dataset, overwrite), overwrite)
+def _add(dataset: Dataset, overwrite: bool, mix: bool, name: str) -> str:
+    made = add_answers(name, dataset, overwrite, mix)
     if name != settings().dataset:
         open_dataset(name)
     empty_upload_box()
-    return f"Added to {name} ({changes})." if changes else f"{name} is as it was."
+    return f"Added to {name}. {_changes(made)}"
 
 
 def _undo(name: str) -> str:
@@ -79,20 +75,26 @@ def _undo(name: str) -> str:
 
 def _preview_addition(dataset: Dataset, name: str) -> None:
     plan = plan_addition(load_dataset(name), dataset)
-    changes = _changes(plan, overwrite=False)
-    effect = f"Adding gives it {changes}. It can be undone." if changes else "It lacks nothing."
-    notice(f"“{name}” has {plan.known:,} of these {len(dataset):,} answers. {effect}")
-    if plan.cautions:
-        advice = "A filter fitted on the mix may keep far less. A dataset of their own is safer."
-        notice(" ".join([*plan.cautions, advice]), "warning")
-    overwrite = False
+    mix = overwrite = False
+    if plan.unlike:
+        kinds = " and ".join(f"{count:,} {kind}" for kind, count in sorted(plan.kinds.items()))
+        notice(
+            f"Of the new answers, {kinds}, unlike the dataset's own. A filter that is fitted on "
+            "the mix may keep far less, so they are better saved as a dataset of their own.",
+            "warning",
+        )
+        mix = st.checkbox("Add them all the same")
     if differing := list(dict.fromkeys([*plan.differing, *plan.other_references])):
         some = ", ".join(differing[:5]) + (", …" if differing[5:] else "")
-        notice(f"The file has other labels or another reference for {len(differing):,}: {some}")
+        notice(f"Answers with other labels or another reference: {len(differing):,} ({some}).")
         overwrite = st.checkbox("Replace the stored ones with the file's")
+    agreed = plan.agreed(overwrite, mix)
+    notice(
+        f"“{name}” has {plan.known:,} of the file's {len(dataset):,} answers. {_changes(agreed)}"
+    )
     with st.container(horizontal=True):
-        adding = (partial(_add, dataset, overwrite), name)
-        is_idle = not (changes or overwrite)
+        adding = (partial(_add, dataset, overwrite, mix), name)
+        is_idle = agreed == Addition()
         st.button("Confirm the addition", on_click=_apply, args=adding, disabled=is_idle)
         st.button("Cancel", on_click=forget_outcome)
 
