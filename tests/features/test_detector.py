@@ -198,6 +198,13 @@ def test_a_model_of_unknown_kind_is_refused(tmp_path, name, family, settings):
         log_odds(detector(tmp_path / name))
 
 
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_family_runs_in_int8_with_nearly_the_same_verdicts(saved, family):
+    folder = str(saved[family][0])
+    rounded = log_odds(Detector(ModelChoice(folder, precision="int8")))
+    assert rounded == pytest.approx(log_odds(detector(folder)), abs=0.5)
+
+
 def test_the_config_can_name_the_format(saved, tmp_path):
     save_tiny_detector(tmp_path / "mine", "FactCG-DeBERTa", detector_format="factcg")
     assert log_odds(detector(tmp_path / "mine")) == log_odds(detector(saved["FactCG-DeBERTa"][0]))

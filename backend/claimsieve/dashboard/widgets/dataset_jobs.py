@@ -98,10 +98,14 @@ def _offer_labels(snapshot: Snapshot, is_busy: bool) -> None:
         suited, unlabelled = counts[_ASK]
         basis = "a reference" if counts.get(_COMPARE) == counts[_ASK] else "passages or a reference"
         notice(f"Answers with {basis}: {suited:,}. Unlabelled: {unlabelled:,}.", "quiet")
-        judge = None
-        can_start = bool(ways) and not is_busy
-        captions = [_WAYS[way] for way in ways]
-        if ways and st.radio("How", ways, captions=captions, label_visibility="collapsed") == _ASK:
+        way = judge = None
+        if ways:
+            # Choosing the judge looks its model up, so that is never the default.
+            first = 0 if _COMPARE in ways else None
+            captions = [_WAYS[each] for each in ways]
+            way = st.radio("How", ways, first, captions=captions, label_visibility="collapsed")
+        can_start = bool(way) and not is_busy
+        if way == _ASK:
             judge = choose_model(DEFAULT_MODEL, "labels")
             can_start &= show_model_facts(judge, "Judge")
         with st.container(horizontal=True):
