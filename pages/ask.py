@@ -15,6 +15,7 @@ from claimsieve.dashboard.widgets.job_progress import awaited, ready, supersede
 from claimsieve.dashboard.widgets.question_form import show_filtered, try_filter
 from claimsieve.dashboard.widgets.results import (
     Results,
+    current_promise,
     current_results,
     require_dataset,
     show_labels,
@@ -49,8 +50,8 @@ def stored_example() -> None:
     answer = answers[number]
     notice(
         f"Stored, not live: written earlier by {answer.writer or 'an unnamed model'}. Filter: "
-        f"{name_of(chosen.method)}, fitted on other questions of {answers.name}. The guarantee "
-        "applies to it.",
+        f"{name_of(chosen.method)}, fitted on other questions of {answers.name}. "
+        f"{current_promise()}",
         "quiet",
     )
     show_filtered(candidates_of(results, number))

@@ -27,7 +27,8 @@ from claimsieve.dashboard.widgets.sidebar import (
     use_method,
 )
 from claimsieve.dashboard.widgets.text import chart, heading, notice, table
-from claimsieve.datasets.library import Snapshot, dataset_names
+from claimsieve.data.labels import judges_among
+from claimsieve.datasets.library import Snapshot, catalogue_entry, dataset_names
 from claimsieve.scorers.method import RELAXED
 from claimsieve.spec import FitSpec
 
@@ -149,6 +150,13 @@ def offer_deletion(doomed: list[Run]) -> None:
         st.button("Delete", type="primary", on_click=delete, args=[doomed])
 
 
+def promise_of(run: Run) -> str:
+    entry = catalogue_entry(run.data)
+    if entry and entry.example:
+        return "None, as the answers are made up."
+    return run.spec.guarantee.sentence(run.result.alpha, judges=judges_among(run.labelled_by))
+
+
 def list_runs() -> None:
     table(
         [
@@ -156,7 +164,7 @@ def list_runs() -> None:
                 "Run": title,
                 "Data": data_of(run),
                 "Settings": run_sentence(run.spec).removeprefix("A saved run: "),
-                "Promise when saved": run.spec.guarantee.sentence(run.result.alpha),
+                "Promise when saved": promise_of(run),
                 "Empty": f"{run.result.empty_rate:.1%}",
                 "True claims kept": f"{run.result.true_share:.1%}",
             }

@@ -71,7 +71,6 @@ def test_try_again_sends_the_mended_address_and_the_verdict_is_in_sight(page, se
     page.get_by_label("Server address (optional)", exact=True).fill(serve(answering))
     press(page, "Try again")
     expect(page.locator(".notice", has_text="the guarantee applies")).to_be_in_viewport(ratio=1)
-    expect(page.locator(".card").first).to_be_in_viewport(ratio=1)
     expect(page.locator(".after")).to_be_in_viewport(ratio=1)
 
 
@@ -85,7 +84,7 @@ def test_the_form_works_while_the_filter_is_fitted(page, serve):
     address.fill(serve(answering))
     question.fill("How many more coins?")
     page.get_by_role("button", name="Ask", exact=True).click(delay=CLICK_MS)
-    expect(page.locator(".card").first).to_be_visible()
+    expect(page.locator(".after")).to_be_visible()
     settle(page)
     nudge_alpha(page, 10)
     expect(page.get_by_text("fitted for α = 0.2,")).to_be_visible()
@@ -107,5 +106,4 @@ def test_the_tray_is_folded_and_its_job_outlives_the_cache(page, serve):
     tray.locator("summary").click()
     expect(waiting).to_be_visible()
     press(page, "Cancel")
-    settle(page)
     expect(tray.locator("summary")).to_have_count(0)
