@@ -15,17 +15,16 @@ from claimsieve.dashboard.widgets.job_progress import on_request, ready
 from claimsieve.dashboard.widgets.question_form import try_filter
 from claimsieve.dashboard.widgets.results import (
     analysis_of,
+    current_promise,
     current_results,
     require_dataset,
     show_labels,
 )
 from claimsieve.dashboard.widgets.sidebar import is_turned_off, link, settings
 from claimsieve.dashboard.widgets.text import command, download, heading, notice
-from claimsieve.data.labels import judges_among
 from claimsieve.datasets.library import catalogue_entry
 from claimsieve.errors import ClaimSieveError
 from claimsieve.filters.claim_filter import ClaimFilter
-from claimsieve.filters.report import EXAMPLE
 from claimsieve.scorers.registry import baseline_of
 from claimsieve.serving.monitor import monitors
 from claimsieve.spec import FitSpec
@@ -115,16 +114,12 @@ def show_path() -> None:
 def show_usage(sieve: ClaimFilter) -> None:
     from claimsieve.serving.asking import proxy_notes  # Slow to load.
 
-    proxying, alone = st.columns(2, gap="large")
-    with proxying:
-        st.subheader("In front of your model", anchor=False)
-        try:
-            notice(as_list(proxy_notes(sieve)), "quiet")
-        except ClaimSieveError as error:
-            notice(error.note, "warning")
-    with alone:
-        st.subheader("On answers that you have", anchor=False)
-        show_snippets(usage_snippets(sieve))
+    try:
+        notice(as_list(proxy_notes(sieve)), "quiet")
+    except ClaimSieveError as error:
+        notice(error.note, "warning")
+    st.subheader("Without the proxy", anchor=False)
+    show_snippets(usage_snippets(sieve))
     again = spec.command("fit", chosen.dataset, "-o", "filter.json")
     show_snippets({"To fit the same filter again": ("bash", again)})
 
@@ -154,10 +149,7 @@ elif step == "Watch it":
 with taking:
     outline = require_dataset()
     results = current_results()
-    judges = judges_among(outline.labellers)
-    promise = chosen.guarantee.sentence(chosen.alpha, outline.labels_about, judges)
-    if any(answer.origin.example for answer in results.prepared.answers):
-        promise = EXAMPLE
+    promise = current_promise()
     notice(promise, "promise")
     show_labels()
     filtering, reporting = st.columns([3, 2], gap="large")

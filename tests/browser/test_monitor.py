@@ -1,8 +1,10 @@
 import pytest
 from playwright.sync_api import expect
 
+import claimsieve as cs
 from claimsieve.data.answers import with_features
 from claimsieve.data.native import to_line
+from claimsieve.datasets.library import import_dataset
 from tests.browser.actions import CLICK_MS, metric, press
 from tests.driving import settle
 from tests.serving.filters import saved
@@ -11,7 +13,8 @@ from tests.synthetic import synthetic_answers
 
 pytestmark = pytest.mark.browser
 
-WATCHING = "deploy?step=Watch+it"
+# A dataset with no labels, so that the page starts no fit.
+WATCHING = "deploy?dataset=unlabelled&step=Watch+it"
 
 
 def test_served_answers_raise_the_alarm_and_a_file_is_checked(visit, tmp_path):
@@ -24,6 +27,7 @@ def test_served_answers_raise_the_alarm_and_a_file_is_checked(visit, tmp_path):
             return [client.post("/v1/filter", content=to_line(each)).json() for each in answers]
 
     results = send(calm)
+    import_dataset(cs.Dataset([cs.Answer.from_text("Why?", "It rains.")]), "unlabelled")
     page = visit(WATCHING)
     page.get_by_role("combobox", name="Watch another served filter").click(delay=CLICK_MS)
     page.get_by_role("option", name="sums.json").click()
@@ -36,6 +40,10 @@ def test_served_answers_raise_the_alarm_and_a_file_is_checked(visit, tmp_path):
     press(page, "Refresh")
     expect(page.get_by_role("alert").filter(has_text="Drift alarm")).to_be_visible()
     expect(page.get_by_text("What to do")).to_be_visible()
+    page = visit(page.url)
+    expect(page.get_by_role("alert").filter(has_text="Drift alarm")).to_be_visible()
+    press(page, "Acknowledge")
+    expect(page.get_by_text("Not tested for drift yet")).to_be_visible()
 
     for answers, verdict in ((risky, "Scores have drifted"), (calm, "No drift found (p =")):
         page = visit(page.url)

@@ -17,6 +17,7 @@ def test_the_figures_come_with_the_numbers_that_evaluate_gives(run):
     Path("old.jsonl").write_text("".join(map(to_line, inferred)))
     printed = run("paper old.jsonl -o out --splits 2 --steps 20")
     assert "too small for α below 0.06" in printed.err
+    assert "Label answers" not in printed.err
     assert sorted(path.stem for path in Path("out").glob("*.svg")) == FIGURES
     assert "Coherent factuality on frequency" in Path("out/methods.svg").read_text()
 

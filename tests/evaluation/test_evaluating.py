@@ -230,3 +230,16 @@ def test_the_command_gives_the_groups_as_a_table_as_json_and_as_csv(unlike_group
     assert [float(each["coverage"]) for each in written] == [
         pytest.approx(each["coverage"]) for each in row["by_group"]
     ]
+
+
+@cs.annotator
+def letters(answer):
+    return [len(text) for text in answer.texts]
+
+
+def test_the_command_takes_an_annotator_of_the_users_own(tmp_path):
+    (tmp_path / "log.jsonl").write_text("".join(map(to_line, synthetic_answers(40))))
+    command = ["evaluate", str(tmp_path / "log.jsonl"), "--alpha", "0.2", "--splits", "4", "--json"]
+    command += ["--method", "risk:letters", "--annotator", f"{__name__}:letters"]
+    (row,) = json.loads(CliRunner().invoke(_app(["evaluate"]), command).stdout)
+    assert row["method"] == "risk:letters" and row["apss"] > 0

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import claimsieve as cs
 from claimsieve.data.answers import with_origin
 from claimsieve.data.origin import Served, ServedClaim
-from claimsieve.datasets.library import import_dataset
+from claimsieve.datasets.library import extend_dataset, import_dataset
 from tests.serving.filters import rag_log
 
 RAG = {"method": "trust:context_words", "without": "entailment", "alpha": "0.2"}
@@ -45,3 +45,9 @@ def test_sampled_answers_are_reviewed_by_page_found_by_id_and_compared(visit):
     assert (found.count("Request req-"), found.count("Request req-4!")) == (1, 1)
     assert "no answer with that id" in page.fill(find="absent").run().text
     assert "No such file" in page.fill(decision_log="absent.jsonl").run().notices("error")[0]
+
+
+def test_the_fitted_filter_stays_while_a_server_records_more_answers(visit, mine):
+    page = visit("deploy", **mine).press("Fit the filter")
+    extend_dataset("mine", [cs.Answer.from_text("Why?", "It rains.")])
+    assert page.run().notices("success")

@@ -139,7 +139,11 @@ def _name_of(spec: FitSpec) -> str:
 
 
 def out_of_reach(
-    examples: Examples, spec: FitSpec, alphas: Sequence[float], protocol: Protocol
+    examples: Examples,
+    spec: FitSpec,
+    alphas: Sequence[float],
+    protocol: Protocol,
+    counts_labels: bool = True,
 ) -> tuple[list[float], str]:
     """List the α for which too few questions calibrate, and say why and what would help."""
 
@@ -157,8 +161,9 @@ def out_of_reach(
     sentences = [
         f"The preset {protocol.preset!r} calibrates on {calibrating} of the {total} labelled "
         "questions.",
-        *(shortfall.message for shortfall in shortfalls(max(lost), protocol.design)),
     ]
+    if counts_labels:
+        sentences += [shortfall.message for shortfall in shortfalls(max(lost), protocol.design)]
     for preset, design in PRESETS.items():
         reached = [alpha for alpha in lost if not shortfalls(alpha, design)]
         if reached:

@@ -179,7 +179,7 @@ def exhibits(
     if singles[0] != "frequency":
         warn(f"These answers have no frequency, so the baselines read {singles[0]} instead.")
 
-    lost, reason = out_of_reach(examples, spec, PAPER_ALPHAS, protocol)
+    lost, reason = out_of_reach(examples, spec, PAPER_ALPHAS, protocol, counts_labels=False)
     alphas = [alpha for alpha in PAPER_ALPHAS if alpha not in lost]
     if not alphas:
         raise ClaimSieveError(f"{name} is too small for every α from 0.01 to 0.1. {reason}")

@@ -4,11 +4,18 @@ import html
 from collections.abc import Sequence
 from statistics import fmean
 
-from claimsieve.dashboard.views.typeset import from_markdown, typeset
+from claimsieve.dashboard.views.typeset import from_markdown, from_segments, typeset
 from claimsieve.data.answers import Answer
 from claimsieve.data.origin import Served, ServedClaim
 from claimsieve.features.passages import cited_passages
 from claimsieve.filters.results import FilterResult
+from claimsieve.text.display import Segment
+
+
+class Segmented(Served):
+    """A record made from a result. A dataset's holds only the text, with its marks written out."""
+
+    segments: tuple[Segment, ...]
 
 
 def with_result(served: Served, text: str, result: FilterResult) -> Served:
@@ -18,7 +25,7 @@ def with_result(served: Served, text: str, result: FilterResult) -> Served:
         for (start, end), status in zip(result.spans, result.statuses, strict=True)
     )
     verdicts = {"claims": claims, "shown": result.display, "mismatches": result.mismatches}
-    return served.model_copy(update=verdicts)
+    return Segmented(**dict(served) | verdicts | {"segments": result.segments})
 
 
 def doubted(served: Served) -> list[ServedClaim]:
@@ -32,13 +39,16 @@ def verdicts_differ(old: Served, new: Served | None) -> bool:
 
 def shown_html(title: str, answer: Answer, served: Served) -> str:
     """Write the filtered text with its marks as highlights, and each claim that was not kept."""
-    text = answer.layout()[0] if served.shown is None else served.shown
+    if isinstance(served, Segmented):
+        text = from_segments(served.segments)
+    else:
+        text = from_markdown(served.shown or answer.layout()[0])
     claims = "".join(
         f"<li>{typeset(claim.text)} <small>({html.escape(claim.status)})</small></li>"
         for claim in doubted(served)
     )
     listed = f"<small>Marked or left out</small><ul>{claims}</ul>" if claims else ""
-    return f'<div class="review"><small>{title}</small>{from_markdown(text)}{listed}</div>'
+    return f'<div class="review"><small>{title}</small>{text}{listed}</div>'
 
 
 def sources_html(answer: Answer, records: Sequence[Served]) -> str:

@@ -77,11 +77,7 @@ def _show_answer(answer: Answer, served: Served, new: Served | None) -> None:
     if served.mismatches:
         facts.append(f"not guaranteed: {', '.join(served.mismatches)}")
     is_shadow = served.filter_id and not served.enforced
-    title = (
-        "In shadow, the reader got the whole answer, and not this"
-        if is_shadow
-        else "The reader got"
-    )
+    title = "In shadow: the reader would have got" if is_shadow else "The reader got"
     parts = [views.shown_html(title, answer, served)]
     if new:
         parts.append(views.shown_html("The new filter gives", answer, new))
