@@ -1,4 +1,4 @@
-"""Entailment's throughput beside release 0.1.0, on the same answers and cores, in one run.
+"""Entailment's throughput beside the small model of release 0.2.0, on the same cores, in one run.
 
 python -m benchmarks.entailment [--against CHECKOUT] [--answers N]
 """
@@ -13,7 +13,8 @@ from pathlib import Path
 import claimsieve as cs
 from benchmarks.throughput import ROOT, exported, write
 
-TARGET = 4.0
+BASELINE = "8b119c6"
+TARGET = 0.5
 DATASETS = ("ragtruth-qa", "ragtruth-summary", "ragtruth-data2txt")
 # Each version runs its own `score` command twice. The first run loads the libraries and is not
 # timed. The second includes loading the model, and starts with an empty cache.
@@ -52,8 +53,8 @@ def seconds(checkout: Path, answers: list[dict[str, object]]) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--against", type=Path, help="A checkout of 0.1.0. Default: from git.")
-    parser.add_argument("--answers", type=int, default=12, help="From each of three datasets.")
+    parser.add_argument("--against", type=Path, help="A checkout of 0.2.0. Default: from git.")
+    parser.add_argument("--answers", type=int, default=8, help="From each of three datasets.")
     options = parser.parse_args()
     # Answers to one source share sentences, which would be read only once.
     chosen = [answer for name in DATASETS for answer in cs.load(name)[::7][: options.answers]]
@@ -61,11 +62,11 @@ def main() -> int:
         {"question": each.question, "text": each.text, "context": each.context} for each in chosen
     ]
     with tempfile.TemporaryDirectory() as folder:
-        before = seconds((options.against or exported(Path(folder))).resolve(), answers)
+        before = seconds((options.against or exported(Path(folder), BASELINE)).resolve(), answers)
     now = seconds(ROOT, answers)
     print("| version | answers a second |\n|---|---|")
-    print(f"| 0.1.0 | {len(answers) / before:.2f} |\n| this one | {len(answers) / now:.2f} |")
-    print(f"\n{before / now:.1f} times as fast on {len(answers)} answers (target {TARGET:g})")
+    print(f"| 0.2.0 | {len(answers) / before:.2f} |\n| this one | {len(answers) / now:.2f} |")
+    print(f"\n{before / now:.2f} times as fast on {len(answers)} answers (target {TARGET:g})")
     return int(before / now < TARGET)
 
 

@@ -7,7 +7,7 @@ import argparse
 import random
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import claimsieve as cs
@@ -84,20 +84,17 @@ def still_kept(
     return Count(sum(verdicts), len(verdicts))
 
 
-def fitted(dataset: str, without: Sequence[str] = ()) -> tuple[cs.ClaimFilter, list[cs.Answer]]:
+def fitted(
+    dataset: Iterable[cs.Answer], without: Sequence[str] = ()
+) -> tuple[cs.ClaimFilter, list[cs.Answer]]:
     """Fit the default filter on one answer to each of 50 sources, and give the other answers."""
-    answers = list(cs.load(dataset))
+    answers = list(dataset)
     random.Random(0).shuffle(answers)
     labelled = list({answer.context: answer for answer in answers}.values())[:LABELS]
     sources = {answer.context for answer in labelled}
     with warnings.catch_warnings(action="ignore", category=cs.ClaimSieveWarning):
         claim_filter = cs.fit(labelled, alpha=0.1, without=without)
     return claim_filter, [answer for answer in answers if answer.context not in sources]
-
-
-def kept_with_not(dataset: str, without: Sequence[str] = ()) -> Count:
-    """Count the true, kept sentences that the default filter still keeps with "not" inserted."""
-    return still_kept(*fitted(dataset, without))
 
 
 def main() -> None:
@@ -108,7 +105,7 @@ def main() -> None:
     options = parser.parse_args()
     print(f"| still kept | {' | '.join(FLIPS)} |\n|{' --- |' * (len(FLIPS) + 1)}")
     for dataset in options.datasets:
-        claim_filter, answers = fitted(dataset, options.without)
+        claim_filter, answers = fitted(cs.load(dataset), options.without)
         counts = [still_kept(claim_filter, answers, kind, options.sentences) for kind in FLIPS]
         cells = " | ".join(f"{count.still_kept} of {count.tried}" for count in counts)
         print(f"| `{dataset}` | {cells} |", flush=True)

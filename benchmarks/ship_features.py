@@ -6,7 +6,7 @@ import typer
 
 from claimsieve.datasets.catalogue import load_catalogued
 from claimsieve.datasets.shipped_features import save_features
-from claimsieve.features.entailment import Entailment
+from claimsieve.features.entailment import ENGLISH_MODEL, Entailment
 from claimsieve.features.model_runs import annotated
 from claimsieve.features.rescoring import Rescoring
 from claimsieve.models.choice import ModelChoice
@@ -29,10 +29,13 @@ WITH_SOURCES = (
     "ragtruth-qa",
     "ragtruth-summary",
     "ragtruth-data2txt",
+    "memerag-en",
+    "memerag-de",
+    "memerag-es",
 )
 ANNOTATOR_OF = {
     **dict.fromkeys(RESCORED, Rescoring(ModelChoice("HuggingFaceTB/SmolLM2-360M-Instruct"))),
-    **dict.fromkeys(WITH_SOURCES, Entailment()),
+    **dict.fromkeys(WITH_SOURCES, Entailment(ModelChoice(ENGLISH_MODEL, precision="int7"))),
 }
 
 

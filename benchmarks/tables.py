@@ -17,6 +17,7 @@ HEADLINE = {
     "ragtruth-qa": ("Answers from retrieved passages", "Entailment"),
     "ragtruth-summary": ("News summaries", "Entailment"),
     "ragtruth-data2txt": ("Descriptions of a record", "Entailment"),
+    "memerag-en": ("Harder RAG answers, which no weight was chosen on", "Entailment"),
     "processbench-gsm8k": ("School maths", "None"),
     "champ": ("Competition maths", "None"),
 }
@@ -38,17 +39,21 @@ def _pivot(rows: pd.DataFrame, column: str, cell: str, line: str = "`{dataset}`"
 
 
 def headline(curve: pd.DataFrame, rag: pd.DataFrame) -> str:
-    """The default filter at α = 0.1, from 50 labelled answers."""
-    at_50 = pd.concat([rag, curve.query("alpha == 0.1 and labels == 50")])
+    """The default filter at α = 0.1, from 50 labelled answers, and with sources also `omit`."""
+    omitting = rag.query("doubtful == 'omit'").set_index("dataset")["true_share"]
+    at_50 = pd.concat(
+        [rag.query("doubtful == 'mark'"), curve.query("alpha == 0.1 and labels == 50")]
+    )
     figures = at_50.drop_duplicates("dataset").set_index("dataset")
     lines = [
         "| Answers | Model that the filter runs | Filtered answers free of false claims "
-        "| True claims kept | Answers left empty |",
-        "|---|---|---|---|---|",
+        "| True claims kept | Answers with nothing kept | Kept with `--doubtful omit` |",
+        "|---|---|---|---|---|---|",
     ]
     for name, (kind, model) in HEADLINE.items():
         shares = (f"{figures.loc[name, each]:.0%}" for each in ("ecr", "true_share", "empty_rate"))
-        lines.append(f"| {kind} (`{name}`) | {model} | {' | '.join(shares)} |")
+        omitted = f"{omitting[name]:.0%}" if name in omitting else "The default"
+        lines.append(f"| {kind} (`{name}`) | {model} | {' | '.join(shares)} | {omitted} |")
     return "\n".join(lines)
 
 
@@ -94,19 +99,17 @@ def tables(rows: pd.DataFrame, curve: pd.DataFrame) -> dict[str, str]:
 
 
 def rag_table(rows: pd.DataFrame) -> str:
-    cells = {
-        "True claims kept": "{true_share:.1%}",
-        "Answers left empty": "{empty_rate:.1%}",
-        "Error-free answers kept whole": "{error_free_kept_whole:.0%}",
-        "Coverage": "{ecr:.1%}",
-        'Still kept with "not" inserted': "{flipped_kept} of {flipped}",
-    }
-    long = [
-        {"dataset": row["dataset"], "title": title, "cell": cell.format(**row)}
-        for row in rows.to_dict("records")
-        for title, cell in cells.items()
-    ]
-    return _pivot(pd.DataFrame(long), "{title}", "{cell}")
+    """Each mode's true claims kept, answers left empty and coverage. Marking is the default."""
+    cells = []
+    for row in rows.to_dict("records"):
+        name = re.sub(r"^\w+-\w+", r"`\g<0>`", row["dataset"])
+        title = "Marking" if row["doubtful"] == "mark" else "Leaving out"
+        cells.append((name, title, _FULL.format(**row)))
+        if row["doubtful"] == "omit" and row["flipped"]:
+            flipped = f"{row['flipped_kept']} of {row['flipped']}"
+            cells.append((name, 'Still kept with "not" inserted', flipped))
+    long = pd.DataFrame(cells, columns=["name", "title", "cell"])
+    return _pivot(long, "{title}", "{cell}", "{name}")
 
 
 def raw_text_table(rows: pd.DataFrame) -> str:

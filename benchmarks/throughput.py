@@ -25,9 +25,9 @@ DENSE_CLAIMS = 1_000
 Record = dict[str, Any]
 
 
-def exported(folder: Path) -> Path:
+def exported(folder: Path, commit: str = BASELINE) -> Path:
     archive = folder / "baseline.tar"
-    subprocess.run(["git", "archive", "-o", archive, BASELINE, "backend"], cwd=ROOT, check=True)
+    subprocess.run(["git", "archive", "-o", archive, commit, "backend"], cwd=ROOT, check=True)
     with tarfile.open(archive) as files:
         files.extractall(folder, filter="data")
     return folder

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from math import log1p
 
 import pytest
@@ -29,7 +30,7 @@ def test_it_is_an_annotator():
 def test_a_copied_sentence_is_wholly_supported_whatever_marks_it(marked):
     found = row(marked.format("It opened to visitors in March 1889."))
     absent = {"context_new_words", "context_new_numbers", "context_new_names", "context_negation"}
-    absent.add("context_field_conflict")
+    absent |= {"context_field_conflict", "context_added_negation", "context_new_in_headings"}
     assert found == dict.fromkeys(found, 1) | dict.fromkeys(absent, 0) | {"context_runs": log1p(1)}
 
 
@@ -46,10 +47,19 @@ def test_a_copied_sentence_is_wholly_supported_whatever_marks_it(marked):
         ("Reportedly Eiffel designs towers.", "context_new_names", 0),
         ("The lifts are free.", "context_negation", 1),
         ("The lifts aren't free.", "context_negation", 0),
+        ("The lifts are free.", "context_added_negation", 0),
+        ("The tower was not designed by Eiffel.", "context_added_negation", 1),
     ],
 )
 def test_values(claim, feature, value):
     assert row(claim)[feature] == pytest.approx(value)
+
+
+def test_the_new_words_of_a_lead_in_are_counted_apart_from_those_of_its_items():
+    text = "A summary in 20 words:\n- It opened to visitors in March 1889."
+    ((_, item),) = CONTEXT.annotate([Evidence.of(Answer.from_text("?", text, context=SOURCE))])
+    assert item["context_new_words"] == item["context_new_numbers"] == 0
+    assert item["context_new_in_headings"] == log1p(3)
 
 
 def test_a_sentence_joined_from_two_is_held_by_neither():
@@ -84,7 +94,10 @@ def test_the_cited_passage_is_the_closest(claim, context, passage):
     [
         ("According to passage 2, it opened in 1889 [1].", "it opened in 1889."),
         ("Passage 1:\n- It opened in 1889 (passage 1).", "It opened in 1889."),
-        ("Here are the rules:\n- Visitors may take the lift up.", "Visitors may take the lift up."),
+        ("[1] [2]", "[1] [2]"),
+        ("According to the passage.", "According to the passage."),
+        ("Reading:\n- (Source: tower.pdf)", "Reading: - (Source: tower.pdf)"),
+        ("- [Tower](https://a.example/b)", "- [Tower](https://a.example/b)"),
         ("Here are the fees:\n- Ten euros", "Here are the fees: Ten euros"),
         (
             "Here is what not to do:\n- Take the lift up to the top.",
@@ -92,7 +105,7 @@ def test_the_cited_passage_is_the_closest(claim, context, passage):
         ),
     ],
 )
-def test_a_statement_keeps_only_the_words_that_a_source_could_hold(text, said):
+def test_a_statement_loses_what_points_to_a_source_unless_that_is_all(text, said):
     assert Evidence.of(Answer.from_text("?", text, context=SOURCE)).statements[-1] == said
 
 
@@ -104,7 +117,60 @@ def test_the_end_of_a_long_context_is_found_and_premises_stay_short(filler):
 
 
 def test_a_claim_that_shares_no_word_is_read_against_the_opening():
-    assert SOURCE[0] in premise("Bananas ripen.", Passages(SOURCE))
+    assert SOURCE[0] in premise("Bananas ripen.", Passages([*SOURCE, FILLER]))
+
+
+@pytest.mark.parametrize(
+    ("document", "read"),
+    [
+        ("# Boats\n## Heron\nIt is fast. It seats six.", "Boats: Heron: It seats six."),
+        ("Heron 2\nIt is fast. It seats six.", "Heron 2: It seats six."),
+        ("Puffin\n- Speed: low\n\nHeron\n- Seats: six", "Heron: Seats: six."),
+        ("The Heron is new. It is fast. It seats six.", "The Heron is new. It seats six."),
+        ("| Boat | Seats |\n|-|-|\n| Gull | two |\n| Heron | six |", "Boat: Heron; Seats: six."),
+        ("Ann: Hello there. I booked six seats.", "Ann: I booked six seats."),
+    ],
+)
+def test_a_sentence_is_read_with_its_heading_its_subject_or_its_columns(document, read):
+    assert premise("six seats", Passages([document, FILLER])) == read
+
+
+def test_the_same_sentence_under_two_headings_is_two_passages():
+    passages = Passages(["# Heron\nIt seats six.", "# Gull\nIt seats six.", FILLER])
+    assert premise("The Gull seats six.", passages) == "Gull: It seats six."
+
+
+def test_a_heading_is_never_read_apart_from_what_stands_under_it():
+    passages = Passages(["# Oak room\nIt has two beds.", "# Elm room\nIt has five beds.", FILLER])
+    found = premise("The Oak room has five beds.", passages)
+    assert found == "Oak room: It has two beds. Elm room: It has five beds."
+
+
+def test_a_short_context_is_read_whole():
+    assert premise("It opened.", Passages(SOURCE)) == " ".join(SOURCE)
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "read"),
+    [
+        ("Are the lifts of the tower free?", "No.", "Are the lifts of the tower free?"),
+        ("Are the lifts of the tower free?", "Hello! No.", "Are the lifts of the tower free?"),
+        ("And the stairs?", "They cost ten euros a head.", "Are lifts free? And the stairs?"),
+        ("Who built the tower in Paris?", "Gustave Eiffel designed the tower.", None),
+        ("Who built the tower in Paris?", "Gustave Eiffel designed the tower. He did.", None),
+    ],
+)
+def test_a_short_answer_or_a_follow_up_is_read_with_its_question(question, text, read):
+    history = [("user", "Are lifts free?"), ("assistant", "No.")]
+    answer = replace(Answer.from_text(question, text, context=SOURCE), history=history)
+    last = answer.claims[-1].text
+    expected = f'The answer to "{read}" is: {last}' if read else last
+    assert Evidence.of(answer).hypotheses[-1] == expected
+
+
+@pytest.mark.parametrize("claim", ["👍", "[1]", "(Source: eiffel.pdf)", "According to passage 1."])
+def test_a_claim_with_no_words_of_its_own_is_not_taken_for_a_copy(claim):
+    assert row(claim)["context_passage_pairs"] == 0
 
 
 INN = {
@@ -155,7 +221,7 @@ def test_a_time_is_the_same_on_either_clock(opening, is_new):
 
 
 def test_a_row_of_a_table_is_read_whole():
-    found = premise("The Puffin has a price of 25.", Passages(as_passages(BOATS)))
+    found = premise("The Puffin has a price of 25.", Passages([*as_passages(BOATS), FILLER]))
     assert found == "boat: Puffin; price: 25; heated: no."
 
 

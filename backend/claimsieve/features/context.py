@@ -20,6 +20,7 @@ from claimsieve.text.words import share_in
 DESCRIPTIONS = {
     "context_words": "The share of its content words that the context holds.",
     "context_new_words": "How many of its words are in neither the context nor the question (log).",
+    "context_new_in_headings": "How many more such words its headings have (log).",
     "context_new_numbers": "It has a number that is in neither the context nor the question.",
     "context_new_names": "It has a name that is in neither the context nor the question.",
     "context_best_passage": "The share of its content that the closest passage holds.",
@@ -30,15 +31,17 @@ DESCRIPTIONS = {
     "context_longest_run": "The share of its words that its longest copied run covers.",
     "context_runs": "How many copied runs and new words it is made of (log).",
     "context_negation": "Either it or the closest passage is negated, but not both.",
+    "context_added_negation": "`context_words` if it is negated and the closest passage is not.",
     "context_field_conflict": "It speaks of a record's empty field, or reverses a yes or a no.",
 }
 WEIGHTS = {
     "context_new_words": Weight(1),
+    "context_new_in_headings": Weight(0.5),
     "context_passage_pairs": Weight(-0.5, mean=0.5, scale=0.25),
     "context_new_numbers": Weight(2),
     "context_new_names": Weight(1),
     "context_field_conflict": Weight(3),
-    "context_negation": Weight(1),
+    "context_added_negation": Weight(3),
 }
 
 _NEGATION = re.compile(r"\b(?:no|not|never|none|nor|neither|cannot|without)\b|n['’]t\b", re.I)
@@ -79,26 +82,31 @@ def _wording(text: str, passages: Passages) -> Row:
     best = passages.joined(closest[:1])
     near = [word for n in sorted({*closest, *covering}) for word in words(passages.texts[n])]
     runs = _copied_runs(said, near)
+    in_context = share_in(wanted, passages.places.keys())
+    denies, source_denies = (bool(_NEGATION.search(each)) for each in (text, best))
 
     def held(places: Sequence[int]) -> float:
         found = wanted & frozenset().union(*(passages.stems[place] for place in places))
         return passages.weight(found) / passages.weight(wanted) if wanted else 1.0
 
     def copied(source: Sequence[str], size: int) -> float:
+        if not said:
+            return 0.0
         size = min(size, len(said))
         grams = set(_runs_of(said, size))
         return share_in(grams, grams.intersection(_runs_of(source, size)))
 
     return {
-        "context_words": share_in(wanted, passages.places.keys()),
+        "context_words": in_context,
         "context_best_passage": held(closest[:1]),
         "context_few_passages": held(covering),
         "context_pairs": copied(near, 2),
         "context_triples": copied(near, 3),
         "context_passage_pairs": copied(words(best), 2),
-        "context_longest_run": max(runs) / len(said) if said else 1.0,
+        "context_longest_run": max(runs) / len(said) if said else 0.0,
         "context_runs": math.log1p(len(runs)),
-        "context_negation": float(bool(_NEGATION.search(text)) != bool(_NEGATION.search(best))),
+        "context_negation": float(denies != source_denies),
+        "context_added_negation": in_context if denies and not source_denies else 0.0,
     }
 
 
@@ -137,19 +145,23 @@ def _conflicts_with_flag(text: str, passages: Passages) -> bool:
     return False
 
 
+def _names(text: str) -> frozenset[str]:
+    return stems(" ".join(word for word in written_words(text)[1:] if word[0].isupper()))
+
+
 def _rows(evidence: Evidence) -> Iterator[Row]:
+    """A lead-in often speaks of the answer itself, so its new words are counted apart."""
     passages = evidence.passages
-    asked = stems(evidence.question)
     known_numbers = evidence.given | passages.numbers
-    for text in evidence.statements:
-        new = {stem for stem in stems(text) - asked if stem not in passages.places}
-        names = stems(" ".join(word for word in written_words(text)[1:] if word[0].isupper()))
+    for place, own in enumerate(evidence.own_statements):
+        whole = evidence.statements[place]
         yield {
-            **_wording(text, passages),
-            "context_new_words": math.log1p(len(new)),
-            "context_new_numbers": float(not known_numbers.issuperset(numbers(normalised(text)))),
-            "context_new_names": float(bool(names & new)),
-            "context_field_conflict": float(_conflicts_with_flag(text, passages)),
+            **_wording(own, passages),
+            "context_new_words": math.log1p(len(evidence.new_stems(own))),
+            "context_new_in_headings": math.log1p(evidence.new_in_headings[place]),
+            "context_new_numbers": float(not known_numbers.issuperset(numbers(normalised(own)))),
+            "context_new_names": float(bool(_names(whole) & evidence.new_stems(whole))),
+            "context_field_conflict": float(_conflicts_with_flag(whole, passages)),
         }
 
 
@@ -158,7 +170,7 @@ CONTEXT = FunctionAnnotator(
     _rows,
     DESCRIPTIONS,
     needs=("context",),
-    version=2,
+    version=3,
     streams=True,
     reads_in_place=True,
     weights=WEIGHTS,

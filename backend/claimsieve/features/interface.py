@@ -2,14 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple, Self
 
 from claimsieve.data.answers import Answer, Turn
 from claimsieve.data.origin import ModelId, Stamp
 from claimsieve.errors import ClaimSieveError
-from claimsieve.features.passages import Passages, passages_of, statement
+from claimsieve.features.passages import (
+    Passages,
+    has_pronoun,
+    passages_of,
+    refers_back,
+    statement,
+    stems,
+    words,
+)
 from claimsieve.hashing import digest
 from claimsieve.models.choice import ModelChoice
 from claimsieve.models.interface import DEFAULT_MODEL, LanguageModel
@@ -27,11 +35,18 @@ Direction = Literal["risk", "trust"]
 _LEAST_SHARE_SERVED = 0.8
 # A text that is this much of another, word for word, is a copy of it.
 _COPIED_SHARE = 0.9
+# A reply with no more words than this, or no more content words, needs its question.
+_SHORT_WORDS, _SHORT_CONTENT = 4, 2
+_LONGEST_QUESTION = 300
 _FORMATTING = str.maketrans("", "", "*_#`$,;:!")
 
 
 def _bare(text: str) -> str:
     return "".join(text.casefold().translate(_FORMATTING).split()).rstrip(".")
+
+
+def _needs_earlier_text(text: str) -> bool:
+    return len(words(text)) <= _SHORT_WORDS or len(stems(text)) <= _SHORT_CONTENT
 
 
 def _without_copies(answer: Answer) -> tuple[str, ...]:
@@ -105,6 +120,49 @@ class Evidence:
     def statements(self) -> list[str]:
         """What each claim says in its place, as it is held against the context."""
         return [statement(claim) for claim in self.framed]
+
+    @cached_property
+    def own_statements(self) -> list[str]:
+        """What each claim says apart from its headings. A table's row keeps its columns."""
+        return [
+            statement(replace(claim, frames=claim.frames[-1:] if claim.is_row else ()))
+            for claim in self.framed
+        ]
+
+    def new_stems(self, text: str) -> frozenset[str]:
+        """The words and numbers of a text that are in neither the context nor the question."""
+        unasked = stems(text) - stems(self.question)
+        return frozenset(stem for stem in unasked if stem not in self.passages.places)
+
+    @cached_property
+    def new_in_headings(self) -> list[int]:
+        """For each claim, how many such words only its headings and its lead-in have."""
+        pairs = zip(self.statements, self.own_statements, strict=True)
+        return [len(self.new_stems(whole) - stems(own)) for whole, own in pairs]
+
+    @cached_property
+    def asked(self) -> str:
+        """The end of the question, after the user's turn before it if it is a follow-up."""
+        earlier = [turn.content for turn in self.history if turn.role == "user"][-1:]
+        is_follow_up = _needs_earlier_text(self.question) or has_pronoun(self.question)
+        turns = [*earlier, self.question] if is_follow_up else [self.question]
+        return " ".join(" ".join(turns)[-_LONGEST_QUESTION:].split())
+
+    @cached_property
+    def hypotheses(self) -> list[str]:
+        """The statements as a model reads them: one that cannot stand alone has the question too.
+
+        That is a short one or one that opens with a pronoun, before any that stands alone.
+        """
+        found = list(self.statements)
+        for place, said in enumerate(self.statements if self.asked else ()):
+            if self.framed[place].is_frame:
+                continue
+            if _needs_earlier_text(said) or refers_back(said):
+                found[place] = f'The answer to "{self.asked}" is: {said}'
+            if not _needs_earlier_text(said):
+                break
+        return found
 
     @cached_property
     def passages(self) -> Passages:

@@ -3,16 +3,18 @@
 import math
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import zip_longest
 from typing import NamedTuple
 
 from claimsieve.data.answers import Answer
 from claimsieve.text.numbers import NUMBER, mentioned, value_of, without_markers
-from claimsieve.text.sentences import sentence_bounds
-from claimsieve.text.structure import Framed, framed_claims
+from claimsieve.text.sentences import STOP, sentence_bounds
+from claimsieve.text.structure import Framed, framed_claims, outline
 from claimsieve.text.words import terms
 
 # Thai, kana and Chinese are written without spaces, so each character counts as a word.
@@ -44,14 +46,15 @@ _ATTRIBUTION = re.compile(
     | ^{_SOURCE}(?:\ ?:)+ | \ ?\(\ ?(?:(?:\w+\ ){{0,3}}{_SOURCE})?\ ?\)""",
     re.IGNORECASE | re.VERBOSE,
 )
-# A lead-in that only announces a list, such as "To reset it, follow these steps:".
-_ANNOUNCES = re.compile(
-    r"\b(?:here(?: is| are|['’]s)|as follows|(?:these|the following|the) steps)\b", re.IGNORECASE
+# A sentence that opens with one of these takes its subject from an earlier one.
+_PRONOUNS = frozenset(
+    ["it", "its", "they", "their", "he", "his", "she", "her", "this", "these", "those"]
 )
-_REVERSES = re.compile(
-    r"\b(?:no|not|never|avoid\w*|myths?|mistakes?|false|wrong)\b|n['’]t\b", re.IGNORECASE
-)
-_FEWEST_WORDS_ALONE = 6
+# An item with an address and no more words than this is an entry in a list of sources.
+_LONGEST_LINK = 5
+_LONGEST_TITLE = 80
+_LONGEST_HEADING = 200
+_MOST_HEADINGS = 3
 
 
 class Citation(NamedTuple):
@@ -89,13 +92,27 @@ class _Passage(NamedTuple):
     fields: Sequence[Field] = ()
 
 
-def statement(claim: Framed) -> str:
-    """Give what a claim says under its headings, without words that only point to a source."""
-    # An announcement's words would be counted again in every sentence of its list.
-    if len(claim.body.split()) >= _FEWEST_WORDS_ALONE:
-        needed = (f for f in claim.frames if _REVERSES.search(f) or not _ANNOUNCES.search(f))
-        claim = replace(claim, frames=tuple(needed))
+def _without_sources(claim: Framed) -> str:
     return " ".join(_ATTRIBUTION.sub(" ", without_markers(claim.statement)).split())
+
+
+def statement(claim: Framed) -> str:
+    """Give what a claim says under its headings, without words that only point to a source.
+
+    A claim that does nothing but point to one is read as it is written, as the source may be false.
+    """
+    is_link = bool(claim.items) and "://" in claim.body and len(claim.body.split()) <= _LONGEST_LINK
+    if claim.is_row or (words(_without_sources(Framed(claim.body))) and not is_link):
+        return _without_sources(claim)
+    return f"{replace(claim, body='').statement} {claim.body}".strip()
+
+
+def has_pronoun(sentence: str) -> bool:
+    return not _PRONOUNS.isdisjoint(words(sentence))
+
+
+def refers_back(sentence: str) -> bool:
+    return not _PRONOUNS.isdisjoint(words(sentence)[:1])
 
 
 def _on_24_hour_clock(time: re.Match[str]) -> str:
@@ -146,7 +163,7 @@ def _field(line: re.Match[str]) -> Field:
     return Field(group, key, line["value"])
 
 
-def _rows(document: str) -> Iterator[_Passage]:
+def _records(document: str) -> Iterator[_Passage]:
     """Join neighbouring fields of one object, so that a value is read with the name of its row."""
     runs: list[list[re.Match[str]]] = []
     for line in _FIELD.finditer(document):
@@ -167,13 +184,63 @@ def _rows(document: str) -> Iterator[_Passage]:
         yield _Passage(text, run[0].start(), run[-1].end(), fields)
 
 
+def _table_rows(document: str) -> Iterator[_Passage]:
+    """Give each cell of a Markdown table the name of its column."""
+    header = ""
+    for line in outline(document).lines:
+        written = document[line.body : line.end]
+        if line.kind == "header":
+            header = written
+            yield _Passage("", line.body, line.tail)
+        elif line.kind == "row" and len(header + written) <= 2 * _LONGEST_PASSAGE:
+            cells = Framed(written, (header,), is_row=True).statement
+            yield _Passage(f"{cells.removesuffix('.')}.", line.body, line.end)
+
+
 def _cut(document: str) -> Iterator[_Passage]:
     done = 0
-    for row in _rows(document):
-        yield from _sentences(document[done : row.start], done)
-        yield row
-        done = row.end
+    for row in sorted([*_table_rows(document), *_records(document)], key=lambda row: row.start):
+        if row.start >= done:
+            yield from _sentences(document[done : row.start], done)
+            yield row
+            done = row.end
     yield from _sentences(document[done:], done)
+
+
+def _is_title(passage: _Passage, document: str) -> bool:
+    """Whether it is a short line with no stop that opens a paragraph, as a document's title is."""
+    text, start, end, fields = passage
+    opens = start == 0 or document.endswith(("\n\n", "\n\r\n"), 0, start)
+    is_line = opens and document.startswith(("\n", "\r"), end) and len(text) <= _LONGEST_TITLE
+    return is_line and not fields and text[0].isalpha() and (text[-1].isalnum() or text[-1] == ")")
+
+
+def _under_headings(document: str) -> Iterator[_Passage]:
+    """Cut a document, and begin each passage with the headings and the lead-in above it."""
+    passages = [passage for passage in _cut(document) if passage.text]
+    starts = [passage.start for passage in passages]
+    titles = [passage for passage in passages if _is_title(passage, document)]
+    reaches = {
+        (title.start, title.end): later.start if later else len(document)
+        for title, later in zip_longest(titles, titles[1:])
+    }
+    headers = {line.body for line in outline(document).lines if line.kind == "header"}
+    for start, end, reach, _ in outline(document).frames:
+        if start not in headers and end - start <= _LONGEST_HEADING:
+            reaches[start, end] = reach
+    above: list[list[str]] = [[] for _ in passages]
+    repeated = set()
+    for (start, end), reach in sorted(reaches.items()):
+        for place in range(bisect_left(starts, end), bisect_left(starts, reach)):
+            above[place].append(document[start:end].rstrip("-=\r\n "))
+            repeated.add(end)
+    for passage, headings in zip(passages, above, strict=True):
+        # A heading alone would pass for the subject of whatever is read next to it.
+        if passage.end in repeated and not STOP.search(passage.text):
+            continue
+        opening = Framed("", tuple(headings[-_MOST_HEADINGS:])).statement
+        text = f"{opening} {passage.text.removeprefix('- ')}" if opening else passage.text
+        yield passage._replace(text=text)
 
 
 def _flag_names(field: Field, row: Sequence[Field]) -> set[str]:
@@ -186,7 +253,7 @@ def _flag_names(field: Field, row: Sequence[Field]) -> set[str]:
 
 
 class Passages:
-    """Sentences, pieces of very long ones, and rows of records.
+    """Sentences, pieces of very long ones, and rows of records, each under its headings.
 
     Methods give and take places in `texts`. `citations` and `stems` run parallel to it. `flags`
     holds the fields that say yes, no or nothing, by name and then by place.
@@ -194,10 +261,21 @@ class Passages:
 
     def __init__(self, context: Sequence[str]) -> None:
         distinct: dict[str, tuple[int, _Passage]] = {}
+        # For a passage that opens with a pronoun, the last one before it that does not.
+        self._subjects: dict[int, int] = {}
         for index, document in enumerate(context):
-            for passage in _cut(document):
-                distinct.setdefault(passage.text, (index, passage))
+            subject = None
+            for passage in _under_headings(document):
+                place = len(distinct)
+                if passage.text in distinct:
+                    continue
+                distinct[passage.text] = index, passage
+                if not refers_back(passage.text):
+                    subject = place
+                elif subject is not None:
+                    self._subjects[place] = subject
         self.texts = list(distinct)
+        self.length = sum(map(len, self.texts))
         self.citations = [Citation(index, p.start, p.end) for index, p in distinct.values()]
         self.flags: dict[str, dict[int, Field]] = {}
         for place, (_, passage) in enumerate(distinct.values()):
@@ -239,8 +317,12 @@ class Passages:
             wanted -= self.stems[closest[0]]
         return chosen
 
+    def with_subjects(self, places: Sequence[int]) -> list[int]:
+        return list({*places, *(self._subjects.get(place, place) for place in places)})
+
     def joined(self, places: Sequence[int]) -> str:
-        return " ".join(self.texts[place] for place in sorted(places))
+        texts = (self.texts[place] for place in sorted(places))
+        return " ".join(f"{text}." if text[-1].isalnum() else text for text in texts)
 
 
 @lru_cache(maxsize=8)

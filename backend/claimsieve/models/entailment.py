@@ -13,12 +13,16 @@ from transformers import AutoModelForSequenceClassification, PreTrainedConfig, P
 from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
 from claimsieve.errors import ClaimSieveError
-from claimsieve.hashing import digest
 from claimsieve.models.cached import remembered
 from claimsieve.models.checkpoint import Classifier
 from claimsieve.models.choice import ModelChoice
-from claimsieve.models.devices import batches_by_length
+from claimsieve.models.devices import by_length
+from claimsieve.models.quantise import INTEGER_PRECISIONS, int7_is_fast, products
+from claimsieve.models.recent import Recent
+from claimsieve.progress import Report, pause, silent
 from claimsieve.store.cache import Cache
+
+Pair = tuple[str, str]
 
 
 class Relation(NamedTuple):
@@ -30,11 +34,12 @@ class Relation(NamedTuple):
 
 _RELATIONS = Cache("relations", TypeAdapter(Relation))
 _LONGEST_PAIR = 1024
-_RECENT_PAIRS = 20_000
+# The default model reads this many in about 0.2 s on one core.
+_TOKENS_IN_A_SLICE = 200
 
 
 def _is_deberta_v3(config: PreTrainedConfig) -> bool:
-    """Whether the network has the layout that `PackedDeberta` computes."""
+    """Whether the network has the layout that `LeanDeberta` computes."""
     return bool(
         config.model_type == "deberta-v2"
         and config.relative_attention
@@ -57,12 +62,12 @@ def _by_distance(scores: Tensor) -> Tensor:
     return scores.as_strided((heads, tokens, tokens), strides, tokens - 1)
 
 
-class PackedDeberta:
+class LeanDeberta:
     """DeBERTa's forward pass for a CPU, with little but the arithmetic.
 
     Transformers projects all 512 relative positions again in each layer of each batch, and
     multiplies every token with all of them. Here they are projected once, and only those in reach
-    are used. Pairs lie end to end, so no work goes into padding.
+    are used.
     """
 
     @torch.inference_mode()
@@ -85,25 +90,23 @@ class PackedDeberta:
             for each in attentions
         ]
 
-    def logits(self, pairs: Sequence[list[int]]) -> Tensor:
-        """[pairs, labels], from the tokens of each pair."""
+    def logits(self, tokens: list[int]) -> Tensor:
+        """[1, labels], from the tokens of one pair."""
         body = self.network.base_model
-        lengths = [len(pair) for pair in pairs]
-        states = body.embeddings(torch.tensor([[token for pair in pairs for token in pair]]))[0]
+        states = body.embeddings(torch.tensor([tokens]))[0]
         for layer, positions in zip(body.encoder.layer, self.positions, strict=True):
-            attention = layer.attention.self
-            projections = (attention.query_proj, attention.key_proj, attention.value_proj)
-            projected = [self._split(each(states)).split(lengths, dim=1) for each in projections]
-            by_pair = zip(*projected, strict=True)
-            mixed = torch.cat([self._attend(q, k, v, *positions) for q, k, v in by_pair])
+            if len(tokens) > _TOKENS_IN_A_SLICE:
+                pause()
+            each = layer.attention.self
+            projected = products(states, each.query_proj, each.key_proj, each.value_proj)
+            queries, keys, values = map(self._split, projected)
+            mixed = self._attend(queries, keys, values, *positions)
             if layer is body.encoder.layer[-1]:
-                # The verdict is read from each pair's first token alone.
-                firsts = torch.tensor([0, *lengths[:-1]]).cumsum(0)
-                states = states[firsts]
-                mixed = mixed[firsts]
+                # The verdict is read from the first token alone.
+                states, mixed = states[:1], mixed[:1]
             states = layer.attention.output(mixed, states)
             states = layer.output(layer.intermediate(states), states)
-        logits: Tensor = self.network.classifier(self.network.pooler(states[:, None]))
+        logits: Tensor = self.network.classifier(self.network.pooler(states[None]))
         return logits
 
     def _split(self, states: Tensor) -> Tensor:
@@ -135,16 +138,18 @@ def _log_odds(logits: Tensor, label: int) -> Tensor:
 
 
 class InferenceModel(Classifier):
-    def __init__(self, choice: ModelChoice) -> None:
-        super().__init__(choice)
-        # A streamed answer is scored again as it grows, and a server keeps nothing on disk.
-        self._recent: dict[str, Relation] = {}
+    def __init__(self, choice: ModelChoice, status: Report = silent) -> None:
+        super().__init__(choice, status)
+        self._recent: Recent[Pair, Relation] = Recent()
         # A tokenizer cannot serve two threads at once, and the weights should load only once.
         self._lock = threading.Lock()
 
     def _default_precision(self) -> str:
-        # These models are small, and with one precision every device gives the same features.
-        return "float32"
+        # Unlike int8, it is fast on any x86 processor, so a filter is as fast where it is served.
+        return "int7" if self.device == "cpu" and int7_is_fast() else "float32"
+
+    def _spared(self, network: PreTrainedModel) -> set[torch.nn.Module]:
+        return set(network.modules()) - set(network.base_model.modules())
 
     @cached_property
     def labels(self) -> tuple[int, int]:
@@ -166,30 +171,24 @@ class InferenceModel(Classifier):
         return self.load_whole(AutoModelForSequenceClassification)
 
     @cached_property
-    def _packed(self) -> PackedDeberta | None:
-        is_suited = self.device == "cpu" and self.precision == "float32"
+    def _lean(self) -> LeanDeberta | None:
+        is_suited = self.device == "cpu" and self.network.dtype == torch.float32
         if is_suited and _is_deberta_v3(self.config):
-            return PackedDeberta(self.network, min(self.window, _LONGEST_PAIR))
+            return LeanDeberta(self.network, min(self.window, _LONGEST_PAIR))
         return None
 
-    def relations(self, pairs: Sequence[tuple[str, str]]) -> list[Relation]:
+    def relations(self, pairs: Sequence[Pair]) -> list[Relation]:
         """Read each (premise, hypothesis)."""
-        keys = [digest(pair) for pair in pairs]
-        with self._lock:
-            if len(self._recent) > _RECENT_PAIRS:
-                self._recent.clear()
-            new = {
-                key: pair for key, pair in zip(keys, pairs, strict=True) if key not in self._recent
-            }
-            read = remembered(_RELATIONS, self.id.model_dump(), list(new.values()), self._compute)
-            self._recent.update(zip(new, read, strict=True))
-            return [self._recent[key] for key in keys]
+        return self._recent.replies(
+            pairs, lambda new: remembered(_RELATIONS, self.id.model_dump(), new, self._compute)
+        )
 
     @torch.inference_mode()
-    def _compute(self, pairs: list[tuple[str, str]]) -> list[Relation]:
+    def _compute(self, pairs: list[Pair]) -> list[Relation]:
         labels = self.labels
-        found: dict[int, list[float]] = {}
-        with self.running():
+        with self._lock, self.running():
+            lean = self._lean
+            network = self.network
             encoded = self.tokenizer(
                 [premise for premise, _ in pairs],
                 [hypothesis for _, hypothesis in pairs],
@@ -198,18 +197,22 @@ class InferenceModel(Classifier):
                 # A "[SEP]" in the text stays text.
                 split_special_tokens=True,
             )
-            for places in batches_by_length(list(map(len, encoded["input_ids"])), self.device):
-                batch = {name: [rows[place] for place in places] for name, rows in encoded.items()}
-                logits = self._logits(batch).float()
-                if not logits.isfinite().all():
-                    raise FloatingPointError
-                odds = torch.stack([_log_odds(logits, label) for label in labels], dim=1)
-                found.update(zip(places, odds.tolist(), strict=True))
-        return [Relation(*found[place]) for place in range(len(pairs))]
 
-    def _logits(self, batch: dict[str, list[list[int]]]) -> Tensor:
-        if self._packed:
-            return self._packed.logits(batch["input_ids"])
-        padded = self.tokenizer.pad(batch, return_tensors="pt")
-        logits: Tensor = self.network(**padded.to(self.device)).logits
-        return logits
+        def read(places: list[int]) -> list[Relation]:
+            pause()
+            batch = {name: [rows[place] for place in places] for name, rows in encoded.items()}
+            if lean:
+                logits = lean.logits(*batch["input_ids"])
+            else:
+                padded = self.tokenizer.pad(batch, return_tensors="pt")
+                logits = network(**padded.to(self.device)).logits.float()
+            if not logits.isfinite().all():
+                raise FloatingPointError
+            odds = torch.stack([_log_odds(logits, label) for label in labels], dim=1)
+            return [Relation(*each) for each in odds.tolist()]
+
+        with self.running():
+            if self.device != "cpu" and self.precision not in INTEGER_PRECISIONS:
+                return by_length(read, list(map(len, encoded["input_ids"])), self.device)
+            # Rounding to whole numbers would magnify the last bits that a batch changes.
+            return [relation for place in range(len(pairs)) for relation in read([place])]
