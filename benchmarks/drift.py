@@ -123,16 +123,16 @@ def print_change(splits: int) -> None:
         "| calibration questions | questions before the change | alarms before it | "
         f"found within {WINDOW} | median delay |\n|---|---|---|---|---|"
     )
-    for held, quiet in product(CALIBRATED_ON, QUIET):
+    for calibrating, quiet in product(CALIBRATED_ON, QUIET):
         delays = np.empty(splits)
         for seed in range(splits):
             rng = np.random.default_rng(seed)
-            drawn = rng.permutation(old)[: held + quiet]
-            stream = np.vstack([drawn[held:], rng.permutation(new)[:WINDOW]])
-            delays[seed] = (alarm_at(drawn[:held], stream) or np.inf) - quiet
+            drawn = rng.permutation(old)[: calibrating + quiet]
+            stream = np.vstack([drawn[calibrating:], rng.permutation(new)[:WINDOW]])
+            delays[seed] = (alarm_at(drawn[:calibrating], stream) or np.inf) - quiet
         later = delays[delays > 0]
         print(
-            f"| {held} | {quiet} | {splits - len(later)} | "
+            f"| {calibrating} | {quiet} | {splits - len(later)} | "
             f"{np.isfinite(later).sum()} of {splits} | {np.median(later):.0f} |",
             flush=True,
         )

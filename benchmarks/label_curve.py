@@ -44,13 +44,13 @@ def _one_scorer(examples: Examples, spec: FitSpec, size: int) -> pd.DataFrame:
     rng = np.random.default_rng([spec.seed, size])
     is_labelled = _drawn(examples, np.ones(len(examples), bool), size, rng)
     labelled = examples.take(np.flatnonzero(is_labelled))
-    scorer, held, training = trained(labelled, spec)
+    scorer, held_out, training = trained(labelled, spec)
     is_new = ~np.isin(examples.questions, labelled.questions[training])
     is_new &= ~already_seen(examples, Setup.of(usable(labelled, spec), spec))
     everyone = HeldOut(np.arange(len(examples)), examples, scorer.assess(examples.table))
     draws = []
     for _ in range(_CALIBRATIONS):
-        calibrates = _drawn(examples, is_new, len(held.answers), rng)
+        calibrates = _drawn(examples, is_new, len(held_out.answers), rng)
         tests = is_new & ~np.isin(examples.questions, examples.questions[calibrates])
         draws.append(measure(examples, everyone.levels(calibrates, spec.guarantee), tests, ALPHAS))
     columns = {name: np.concatenate([draw[name] for draw in draws]) for name in draws[0]}

@@ -36,13 +36,13 @@ def edge_accuracy(answers: cs.Dataset, guess: Guess) -> str:
 def leave_one_out(alpha: float) -> str:
     examples = prepared(cs.load("math-gpt4")).examples
     table = replace(examples.table, vetoed=np.zeros(len(examples.true), bool))  # They have no veto.
-    held = HeldOut(np.arange(len(examples)), examples, FREQUENCY.assess(table))
+    held_out = HeldOut(np.arange(len(examples)), examples, FREQUENCY.assess(table))
     owner = examples.graphs.owner
     verdicts: Counter[str] = Counter()
     shares, covered = [], []
     for number, record in enumerate(json_values(fetch(CATALOGUE["math-gpt4"].files[0]))):
         kept = (
-            held.levels(np.arange(len(examples)) != number, ClaimsGuarantee())[owner == number]
+            held_out.levels(np.arange(len(examples)) != number, ClaimsGuarantee())[owner == number]
             <= alpha
         )
         shares.append(kept.mean())

@@ -125,11 +125,14 @@ def measured(examples: Examples, trainer: Trainer, splits: int, seed: int) -> Fl
     for number in range(splits):
         split = STANDARD.split(examples.questions, seed, number)
         setup = Setup.of(examples, FitSpec(seed=seed + number))
-        _, held = hold_out(examples, split.training, _with_setup(trainer, setup))
+        _, held_out = hold_out(examples, split.training, _with_setup(trainer, setup))
         for everywhere in split.tests(STANDARD.draws):
-            test = everywhere[held.answers]
+            test = everywhere[held_out.answers]
             got = measure(
-                held.examples, held.levels(~test, ClaimsGuarantee()), test, np.array([ALPHA])
+                held_out.examples,
+                held_out.levels(~test, ClaimsGuarantee()),
+                test,
+                np.array([ALPHA]),
             )
             found.append([got[name][0] for name in ("true_share", "empty_rate", "ecr")])
     return np.asarray(np.mean(found, axis=0))

@@ -44,12 +44,12 @@ def main() -> None:
     # One answer a question, which is all that the plain rule knows, and few enough to wait for.
     few = np.isin(np.arange(len(examples)), np.flatnonzero(~is_training)[::2][:50])
     fit = partial(train, setup=Setup.of(examples, FitSpec(method="hazard")))
-    _, held = hold_out(examples, is_training, fit, few)
-    by_answer = np.split(held.risks.scored, held.examples.graphs.starts[1:])
+    _, held_out = hold_out(examples, is_training, fit, few)
+    by_answer = np.split(held_out.risks.scored, held_out.examples.graphs.starts[1:])
     plain = [
         ([c.parents for c in answer.claims], risks.tolist(), [not c.label for c in answer.claims])
         for answer, risks in zip(
-            (answers[n] for n in held.answers.tolist()), by_answer, strict=True
+            (answers[n] for n in held_out.answers.tolist()), by_answer, strict=True
         )
     ]
     tests = [np.random.default_rng(seed).permutation(50) < 25 for seed in range(100)]
@@ -64,7 +64,8 @@ def main() -> None:
 
     def sweep() -> list[Measures]:
         return [
-            measure(held.examples, held.levels(~t, ClaimsGuarantee()), t, ALPHAS) for t in tests
+            measure(held_out.examples, held_out.levels(~t, ClaimsGuarantee()), t, ALPHAS)
+            for t in tests
         ]
 
     fast, fast_results = seconds(sweep, 5), [np.c_[m["ecr"], m["apss"]] for m in sweep()]

@@ -31,11 +31,11 @@ MODES = ("Stored examples", "Ask the model", "Paste an answer")
 def candidates_of(results: Results, number: int) -> Assessment:
     """Gather a stored answer and those that it was chosen among."""
     analysis = results.analysis
-    contests = analysis.examples.contests
+    offered_for = analysis.examples.offered_for
     tested = analysis.verdicts(chosen.guarantee)
-    held = analysis.held(analysis.split_testing(number))
-    risks = dict(zip(held.answers.tolist(), held.risks.of_answers.tolist(), strict=True))
-    rivals = np.flatnonzero(contests == contests[number]).tolist()
+    held_out = analysis.held_out(analysis.split_testing(number))
+    risks = dict(zip(held_out.answers.tolist(), held_out.risks.of_answers.tolist(), strict=True))
+    rivals = np.flatnonzero(offered_for == offered_for[number]).tolist()
     answers = results.prepared.answers
     found = [Candidate(answers[n], tested.of_answer(n), risks[n]) for n in rivals]
     return Assessment(found, chosen=int(tested.chosen[rivals].argmax()))
@@ -71,11 +71,11 @@ def live(is_pasting: bool) -> None:
     try_filter(sieve, is_pasting)
     # Below the form, whose buttons must not move when the filter arrives.
     if sieve:
-        made = sieve.provenance
-        writers = ", ".join(sorted({str(origin.model) for origin in made.generations}))
+        provenance = sieve.provenance
+        writers = ", ".join(sorted({str(origin.model) for origin in provenance.generations}))
         notice(
             f"Filter in use: {name_of(chosen.method)}, fitted for α = {sieve.alpha:g}, with "
-            f"{made.calibration_answers} calibration answers of {made.data} by "
+            f"{provenance.calibration_answers} calibration answers of {provenance.data} by "
             f"{writers or 'an unnamed model'}.",
             "quiet",
         )

@@ -83,7 +83,7 @@ def test_only_claims_with_nothing_bad_before_them_are_at_risk():
 
 def test_the_hazard_model_is_scikit_learns_logistic_regression(examples):
     scorer = classifiers.fit_hazard(examples)
-    theirs = LogisticRegression(C=0.05, tol=1e-8).fit(*classifiers.lessons(examples, scorer))
+    theirs = LogisticRegression(C=0.05, tol=1e-8).fit(*classifiers.training_rows(examples, scorer))
     assert scorer.weights == pytest.approx(theirs.coef_[0], abs=1e-3)
     assert scorer.intercept == pytest.approx(theirs.intercept_[0], abs=2e-3)
 

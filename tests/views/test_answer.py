@@ -159,7 +159,7 @@ def test_each_method_is_judged_on_the_sample_that_it_chose_whatever_its_length(
     graphs = examples.graphs
     positions = np.arange(len(graphs.owner)) - graphs.starts[graphs.owner]
     true = positions < np.array([3, 3, 3, rivals_true_claims])[graphs.owner]
-    examples = replace(examples, true=true, contests=np.array([0, 0, 1, 1]))
+    examples = replace(examples, true=true, offered_for=np.array([0, 0, 1, 1]))
 
     def outcomes(chosen, true_kept):
         chosen, kept, yes = np.array(chosen, bool), np.array(true_kept), np.ones(4, bool)

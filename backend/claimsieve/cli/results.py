@@ -108,7 +108,7 @@ def evaluate(
     alphas = alpha or (PAPER_ALPHAS if preset == "paper" else DEFAULT_ALPHAS)
     with progress_bar() as report:
         report("Reading the answers and computing features")
-        made = prepared(
+        labelled = prepared(
             load_dataset(data, named_columns(column)),
             spec.choose,
             imported(annotators),
@@ -116,11 +116,11 @@ def evaluate(
             choices=model_choices(models, model, server),
             report=report,
         )
-        for note in made.notes:
+        for note in labelled.notes:
             warn(note)
-        specs = specs_for(made.examples, method or (), spec)
-        found = compare(made.examples, specs, alphas, protocol, report)
-    labels = labels_sentence(made.answers.labellers, made.answers.labels_about)
+        specs = specs_for(labelled.examples, method or (), spec)
+        found = compare(labelled.examples, specs, alphas, protocol, report)
+    labels = labels_sentence(labelled.answers.labellers, labelled.answers.labels_about)
     say(f"{labels} Spread is the standard deviation over splits.")
     if csv:
         numbers = [number for number, rows in enumerate(found.by_split) for _ in rows]
@@ -174,14 +174,16 @@ def paper(
     with progress_bar() as report:
         report("Reading the answers and computing features")
         # The paper uses no feature that needs a model.
-        made = prepared(load_dataset(data, named_columns(column)), without=AUTOMATIC, report=report)
-        for note in made.notes:
+        labelled = prepared(
+            load_dataset(data, named_columns(column)), without=AUTOMATIC, report=report
+        )
+        for note in labelled.notes:
             warn(note)
-        found = list(exhibits(made.examples, made.answers.name, spec, protocol, report))
+        found = list(exhibits(labelled.examples, labelled.answers.name, spec, protocol, report))
     for exhibit in found:
         for path in exhibit.save(output, ending, data):
             print(path)
-    say(labels_sentence(made.answers.labellers, made.answers.labels_about))
+    say(labels_sentence(labelled.answers.labellers, labelled.answers.labels_about))
 
 
 @with_settings()
@@ -197,11 +199,11 @@ def report(
     refuse_overwriting(output, data)
     snapshot = Snapshot.of(data, named_columns(column))
     with progress_bar() as reporter:
-        made = analyses.prepare(snapshot, spec, reporter)
-        methods = filter(None, [spec.method, baseline_of(spec, made.examples.table.families)])
+        labelled = analyses.prepare(snapshot, spec, reporter)
+        methods = filter(None, [spec.method, baseline_of(spec, labelled.examples.table.families)])
         specs = [replace(spec, method=method) for method in methods]
         found = {s.method: Analyse(snapshot=snapshot, spec=s).analysis(reporter) for s in specs}
-    write_text(output, render_report(data, made, found, spec))
+    write_text(output, render_report(data, labelled, found, spec))
     say(f"Wrote {output}.")
 
 

@@ -119,7 +119,7 @@ def add_answers(
     name: str, answers: Iterable[Answer], overwrite: bool = False, mix: bool = False
 ) -> Addition:
     """Make the `agreed` part of an addition, and return it."""
-    with library.DatasetVersion.of(name).held():
+    with library.DatasetVersion.of(name).locked():
         current = library.current_answers(name)
         plan = plan_addition([answer for answer, _ in current], answers).agreed(overwrite, mix)
         if plan == Addition():
@@ -145,7 +145,7 @@ def add_answers(
 def undo_addition(name: str) -> int:
     """Take back the last addition, but for answers that were labelled since. Count those."""
     store, version = LabelStore(name), library.DatasetVersion.of(name)
-    with version.held():
+    with version.locked():
         if not library.addition_path(name).exists():
             raise ClaimSieveError(f"{name} has no addition to undo.")
         undoing = _Undoing.model_validate_json(library.addition_path(name).read_bytes())

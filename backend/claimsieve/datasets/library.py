@@ -219,7 +219,7 @@ class DatasetVersion:
         return not _version_path(self.name).exists()
 
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         """Keep this version in place during a read or a write. Raise if it has ended."""
         with _changing():
             if self != DatasetVersion.of(self.name) or self.name not in imported_names():
@@ -244,7 +244,7 @@ def update_dataset(version: DatasetVersion, answers: Iterable[Answer]) -> None:
     """
     name = version.name
     annotated, store = {answer.id: answer for answer in answers}, LabelStore(name)
-    with version.held():
+    with version.locked():
         originals, edits = stored_answers(name), store.latest()
         rewrite_answers(name, (_with_features_of(a, annotated.get(a.id)) for a in originals))
         for original in originals:

@@ -83,7 +83,7 @@ class Analysis:
         questions = self.examples.questions
         return [self.design.split(questions, self.spec.seed, n) for n in range(len(self.trained))]
 
-    def held(self, split: int) -> HeldOut:
+    def held_out(self, split: int) -> HeldOut:
         trial = self.trained[split]
         if id(trial) not in self._held:
             self._held[id(trial)] = trial.held_out(self._usable)
@@ -91,8 +91,8 @@ class Analysis:
 
     @property
     def calibration_questions(self) -> int:
-        held = self.held(0)
-        return count_questions(held.examples.questions[~self.splits[0].test[held.answers]])
+        held_out = self.held_out(0)
+        return count_questions(held_out.examples.questions[~self.splits[0].test[held_out.answers]])
 
     def curves(self, guarantee: Guarantee, at_most: int | None = None) -> Curves:
         if (guarantee, at_most) not in self._curves:
@@ -106,13 +106,13 @@ class Analysis:
             return Curves.of(alphas, [measure(self.examples, tested.levels, tested.chosen, alphas)])
         measures: list[Measures] = []
         for split in self.splits:
-            held = self.held(split.number)
+            held_out = self.held_out(split.number)
             for draw, everywhere in enumerate(split.tests(self.design.draws)):
-                test = everywhere[held.answers]
+                test = everywhere[held_out.answers]
                 seed = split.seed + draw
-                calibration = _calibrating(held, test, at_most, [seed, split.number])
-                levels = held.levels(calibration, guarantee, seed)
-                measures.append(measure(held.examples, levels, test & held.chosen, alphas))
+                calibration = _calibrating(held_out, test, at_most, [seed, split.number])
+                levels = held_out.levels(calibration, guarantee, seed)
+                measures.append(measure(held_out.examples, levels, test & held_out.chosen, alphas))
         return Curves.of(alphas, measures)
 
     def verdicts(self, guarantee: Guarantee, by: Literal["split", "vote"] = "split") -> Tested:
@@ -150,16 +150,20 @@ class Analysis:
             chosen=np.zeros(len(self.examples), bool),
         )
         for split in splits:
-            held = self.held(split.number)
-            test = split.test[held.answers]
-            calibrating = _calibrating(held, test, at_most, [split.seed, split.number])
-            calibrations = held.calibrate(calibrating, guarantee, split.seed)
-            groups = held.groups(guarantee)
-            verdicts = Verdicts.of(held.examples.table, held.risks, guarantee, calibrations, groups)
-            tested = verdicts.take(held.examples.graphs.claims_of(np.flatnonzero(test)))
-            found.chosen[held.answers[test]] = held.chosen[test]
+            held_out = self.held_out(split.number)
+            test = split.test[held_out.answers]
+            calibrating = _calibrating(held_out, test, at_most, [split.seed, split.number])
+            calibrations = held_out.calibrate(calibrating, guarantee, split.seed)
+            groups = held_out.groups(guarantee)
+            verdicts = Verdicts.of(
+                held_out.examples.table, held_out.risks, guarantee, calibrations, groups
+            )
+            tested = verdicts.take(held_out.examples.graphs.claims_of(np.flatnonzero(test)))
+            found.chosen[held_out.answers[test]] = held_out.chosen[test]
             for name in BY_CLAIM:
-                getattr(found, name)[graphs.claims_of(held.answers[test])] = getattr(tested, name)
+                getattr(found, name)[graphs.claims_of(held_out.answers[test])] = getattr(
+                    tested, name
+                )
         return found
 
     @property
@@ -177,21 +181,21 @@ class Analysis:
         return replace(first, levels=levels, own_levels=levels, own_reasons=reasons)
 
 
-def _calibrating(held: HeldOut, test: Bools, at_most: int | None, seed: Sequence[int]) -> Bools:
+def _calibrating(held_out: HeldOut, test: Bools, at_most: int | None, seed: Sequence[int]) -> Bools:
     """Mark the answers outside the test part, or those to `at_most` random questions of them."""
     calibrating = ~test
     if at_most is not None:
-        calibrating[~test] = shuffled_ranks(held.examples.questions[~test], seed) < at_most
+        calibrating[~test] = shuffled_ranks(held_out.examples.questions[~test], seed) < at_most
     return calibrating
 
 
-def _error_by_share(held: HeldOut) -> Floats:
+def _error_by_share(held_out: HeldOut) -> Floats:
     """Among the safest-looking answers, for each share of them. Each question counts once."""
-    chosen = np.flatnonzero(held.chosen)
-    order = chosen[np.argsort(held.risks.of_answers[chosen], kind="stable")]
-    weights = held.examples.weights(held.chosen)[order]
+    chosen = np.flatnonzero(held_out.chosen)
+    order = chosen[np.argsort(held_out.risks.of_answers[chosen], kind="stable")]
+    weights = held_out.examples.weights(held_out.chosen)[order]
     shown = weights.cumsum()
-    wrong = (weights * held.examples.faulty[order]).cumsum()
+    wrong = (weights * held_out.examples.faulty[order]).cumsum()
     return np.asarray(np.interp(SHARES_ANSWERED, shown / shown[-1], wrong / shown))
 
 
@@ -209,7 +213,7 @@ class Summary(BaseModel):
     def of(cls, analysis: Analysis, guarantee: Guarantee, at_most: int | None = None) -> "Summary":
         curves = analysis.curves(guarantee, at_most)
         splits = range(len(analysis.trained))
-        errors = [_error_by_share(analysis.held(n)) for n in splits if guarantee.whole_answers]
+        errors = [_error_by_share(analysis.held_out(n)) for n in splits if guarantee.whole_answers]
         return cls(
             rows=curves.rows(analysis.spec.method),
             bands={name: curves.band(name).tolist() for name in _BANDED},

@@ -108,11 +108,11 @@ def _retention(analysis: Analysis, guarantee: Guarantee) -> Retention:
 
 
 def _separation(analysis: Analysis) -> Separation:
-    held = list(map(analysis.held, range(_SPLITS)))
-    risks = [each.risks.scored for each in held]
+    held_out = list(map(analysis.held_out, range(_SPLITS)))
+    risks = [each.risks.scored for each in held_out]
     trust = np.concatenate([(some.mean() - some) / (some.std() or 1.0) for some in risks]).round(3)
-    true = np.concatenate([each.examples.true for each in held])
-    false = np.concatenate([each.examples.false for each in held])
+    true = np.concatenate([each.examples.true for each in held_out])
+    false = np.concatenate([each.examples.false for each in held_out])
     return Separation(trust[true].tolist(), trust[false].tolist())
 
 
@@ -123,12 +123,12 @@ def _pooled_shap(analysis: Analysis) -> tuple[dict[str, list[float]], dict[str, 
     table = analysis.examples.table
     used = sorted({name for split in analysis.trained[:_SPLITS] for name in split.scorer.features})
     for number, split in enumerate(analysis.trained[:_SPLITS]):
-        held = analysis.held(number)
+        held_out = analysis.held_out(number)
         claims = rng.permutation(len(split.risks))[:_CLAIMS_A_SPLIT]
         background = table.take(np.flatnonzero(analysis.splits[number].training))
-        values = shap_values(split.scorer, held.examples.table, claims, background, orders=4)
+        values = shap_values(split.scorer, held_out.examples.table, claims, background, orders=4)
         by_name = dict(zip(split.scorer.features, values.T, strict=True))
-        for name, column in zip(used, held.examples.table.columns(used).T, strict=True):
+        for name, column in zip(used, held_out.examples.table.columns(used).T, strict=True):
             shap[name] += by_name.get(name, np.zeros(len(claims))).round(4).tolist()
             ranks = sum(
                 np.searchsorted(np.sort(column), column[claims], side) for side in ("left", "right")

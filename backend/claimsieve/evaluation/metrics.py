@@ -17,10 +17,10 @@ Measures = dict[str, Floats]
 
 
 def _error_free_as_written(examples: Examples, test: Bools) -> float:
-    """Without a filter nothing is chosen: the reader gets the first candidate of each contest."""
-    contests = examples.contests
-    is_first = np.diff(contests, prepend=-1) != 0
-    is_tested = np.bincount(contests, test)[contests] > 0
+    """Without a filter nothing is chosen: the reader gets each answer's first candidate."""
+    offered_for = examples.offered_for
+    is_first = np.diff(offered_for, prepend=-1) != 0
+    is_tested = np.bincount(offered_for, test)[offered_for] > 0
     weights = examples.weights(is_first & is_tested)
     return float(weights @ ~examples.faulty / weights.sum()) if weights.any() else nan
 

@@ -92,16 +92,16 @@ def _resampled(analysis: Analysis, more: int) -> Estimate:
     rng = np.random.default_rng(0)
     alphas = np.array([spec.alpha])
     measures = []
-    for held in map(analysis.held, range(_SPLITS)):
-        weights = held.examples.weights(held.chosen)
+    for held_out in map(analysis.held_out, range(_SPLITS)):
+        weights = held_out.examples.weights(held_out.chosen)
         for _ in range(_DRAWS):
             drawn, training = rng.choice(len(weights), (2, size), p=weights / weights.sum())
             if spec.guarantee.whole_answers:
-                risks = held.risks.of_answers[training]
-                thresholds = thresholds_to_test(risks, held.examples.faulty[training], size)
-                held = replace(held, thresholds=thresholds)
-            levels = held.levels_if_new(drawn, spec.guarantee)
-            measures.append(measure(held.examples, levels, held.chosen, alphas))
+                risks = held_out.risks.of_answers[training]
+                thresholds = thresholds_to_test(risks, held_out.examples.faulty[training], size)
+                held_out = replace(held_out, thresholds=thresholds)
+            levels = held_out.levels_if_new(drawn, spec.guarantee)
+            measures.append(measure(held_out.examples, levels, held_out.chosen, alphas))
     curves = Curves.of(alphas, measures)
     shares = np.nan_to_num([curves.mean("true_share")[0], *curves.band("true_share")[:, 0]])
     if method_of(spec.method).learns(replace(setup, question_count=total)):

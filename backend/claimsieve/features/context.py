@@ -85,7 +85,7 @@ def _wording(text: str, passages: Passages) -> Row:
     in_context = share_in(wanted, passages.places.keys())
     denies, source_denies = (bool(_NEGATION.search(each)) for each in (text, best))
 
-    def held(places: Sequence[int]) -> float:
+    def share_held(places: Sequence[int]) -> float:
         found = wanted & frozenset().union(*(passages.stems[place] for place in places))
         return passages.weight(found) / passages.weight(wanted) if wanted else 1.0
 
@@ -98,8 +98,8 @@ def _wording(text: str, passages: Passages) -> Row:
 
     return {
         "context_words": in_context,
-        "context_best_passage": held(closest[:1]),
-        "context_few_passages": held(covering),
+        "context_best_passage": share_held(closest[:1]),
+        "context_few_passages": share_held(covering),
         "context_pairs": copied(near, 2),
         "context_triples": copied(near, 3),
         "context_passage_pairs": copied(words(best), 2),

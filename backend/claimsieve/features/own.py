@@ -95,6 +95,8 @@ def annotator(
             given = [given] * len(evidence.texts)
         return [row if isinstance(row, Mapping) else {own_name: row} for row in given]
 
-    made = FunctionAnnotator(own_name, rows, needs=tuple(needs), version=version, streams=streams)
-    made.higher = "risk" if spans else higher
-    return made
+    wrapped = FunctionAnnotator(
+        own_name, rows, needs=tuple(needs), version=version, streams=streams
+    )
+    wrapped.higher = "risk" if spans else higher
+    return wrapped

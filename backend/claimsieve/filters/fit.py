@@ -201,7 +201,9 @@ def _scored_as_text(labelled: Prepared, pipeline: Pipeline, report: Report) -> S
         with_features(answer, [blank] * len(answer.claims)) if lost else answer
         for answer, lost in zip(answers, unscored, strict=True)
     ]
-    examples = Examples.of(answers, pipeline.annotate(answers), labelled.examples.contests.tolist())
+    examples = Examples.of(
+        answers, pipeline.annotate(answers), labelled.examples.offered_for.tolist()
+    )
     examples = replace(examples, questions=labelled.examples.questions)
     if (unscored & examples.faulty).mean() > _MOST_FORCED_FAILURES * spec.alpha:
         return None

@@ -93,7 +93,7 @@ def _with_samples(labelled: Dataset) -> tuple[Dataset, list[int]]:
         warn("Choosing uses no supplied or stored model features, as samples have none.")
     drawn = set(one_per_question([answer.question_hash for answer in labelled], 0).tolist())
     offered: list[Answer] = []
-    contests: list[int] = []
+    offered_for: list[int] = []
     for place, answer in enumerate(labelled):
         # Where a question's answers are each other's samples, one of them stands for all.
         if place not in drawn and len(texts_offered[answer.question_hash]) == 1:
@@ -101,8 +101,8 @@ def _with_samples(labelled: Dataset) -> tuple[Dataset, list[int]]:
         for number, candidate in enumerate(candidates(answer)):
             name = f"{answer.id} (sample {number})" if number else answer.id
             offered.append(replace(candidate, id=name))
-            contests.append(place)
-    return Dataset(tuple(offered), labelled.name), contests
+            offered_for.append(place)
+    return Dataset(tuple(offered), labelled.name), offered_for
 
 
 def models_for(
@@ -168,9 +168,9 @@ def prepared(
                 "calibrates raw text on its own cut of them, so the edits do it no harm. Measured "
                 "figures are of the edited claims, and may be better than those of raw text."
             )
-        contests = None
+        offered_for = None
         if choose:
-            labelled, contests = _with_samples(labelled)
+            labelled, offered_for = _with_samples(labelled)
         suited = models_for(labelled, choices, report)
         models = [model for model in suited if model.name not in left_out(without)]
         skipped = [
@@ -185,6 +185,6 @@ def prepared(
             providers = [provider for provider in providers if provider.name != SOURCE]
         warn_of_leaks(labelled, providers)
         table = Pipeline(FitSpec(choose=choose), providers, own).annotate(labelled)
-        examples = Examples.of(labelled, table, contests)
+        examples = Examples.of(labelled, table, offered_for)
     check_enough(examples.questions)
     return Prepared(labelled, examples, fingerprint, notes, skipped, own, models)

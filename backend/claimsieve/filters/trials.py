@@ -87,11 +87,11 @@ def _thresholds(training: Examples, fit: Fit, seed: int, calibrating: int) -> Fl
     risks: list[Floats] = [np.empty(0)]
     faulty: list[Bools] = [np.empty(0, bool)]
     for fold in folds if len(folds) > 1 else ():
-        _, held = hold_out(training, fold_of != fold, fit, compares_answers=True)
-        chosen = np.flatnonzero(held.chosen)
-        drawn = chosen[one_per_question(held.examples.questions[chosen], seed)]
-        risks.append(held.risks.of_answers[drawn])
-        faulty.append(held.examples.faulty[drawn])
+        _, held_out = hold_out(training, fold_of != fold, fit, compares_answers=True)
+        chosen = np.flatnonzero(held_out.chosen)
+        drawn = chosen[one_per_question(held_out.examples.questions[chosen], seed)]
+        risks.append(held_out.risks.of_answers[drawn])
+        faulty.append(held_out.examples.faulty[drawn])
     return thresholds_to_test(np.concatenate(risks), np.concatenate(faulty), calibrating)
 
 
@@ -109,16 +109,18 @@ def run_trial(examples: Examples, setup: Setup, split: Split, calibrating: int) 
     def fit(part: Examples) -> Scorer:
         return train(part, replace(setup, spec=spec))
 
-    scorer, held = hold_out(examples, training, fit, unseen, compares_answers=spec.compares_answers)
+    scorer, held_out = hold_out(
+        examples, training, fit, unseen, compares_answers=spec.compares_answers
+    )
     thresholds: Floats = np.empty(0)
     if spec.guarantee.whole_answers:
         trained_on = examples.take(np.flatnonzero(training))
         thresholds = _thresholds(trained_on, fit, spec.seed, calibrating)
-    of_answers = held.risks.scored_answers
+    of_answers = held_out.risks.scored_answers
     return Trial(
         scorer=scorer,
-        answers=held.answers.tolist(),
-        risks=held.risks.scored.tolist(),
+        answers=held_out.answers.tolist(),
+        risks=held_out.risks.scored.tolist(),
         answer_risks=None if of_answers is None else np.nan_to_num(of_answers).tolist(),
         thresholds=thresholds.tolist(),
     )

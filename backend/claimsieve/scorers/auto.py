@@ -9,12 +9,18 @@ import numpy as np
 from claimsieve.arrays import Floats, Ints
 from claimsieve.conformal.rule import Reach
 from claimsieve.features.registry import BUILT_IN, SUPPLIED
-from claimsieve.scorers.classifiers import lessons, looking_ahead, regress, untrained, with_trees
+from claimsieve.scorers.classifiers import (
+    looking_ahead,
+    regress,
+    training_rows,
+    untrained,
+    with_trees,
+)
 from claimsieve.scorers.examples import Examples
 from claimsieve.scorers.general import (
     detector_signs,
     is_beside_context,
-    is_brought,
+    is_supplied,
     prior,
     ready_scorer,
     seen_by_prior,
@@ -75,9 +81,9 @@ def _prior_variances(families: Mapping[str, str], setup: Setup) -> tuple[Ints, F
     groups = []
     variances = {}
     for name, family in families.items():
-        group = (family, name if is_brought(family) else "")
+        group = (family, name if is_supplied(family) else "")
         groups.append(group)
-        if is_brought(family):
+        if is_supplied(family):
             variances[group] = _BROUGHT_VARIANCE / sizes[family]
         elif BUILT_IN[family].weights:
             variances[group] = _CHECKER_VARIANCE / sizes[family]
@@ -97,7 +103,7 @@ def adapt(scorer: LearnedScorer, setup: Setup, examples: Examples) -> LearnedSco
     signs = detector_signs(setup)
     start = _on_scale_of(scorer, known)
     start += [_DETECTOR_WEIGHT * signs.get(name, 0) for name in scorer.features]
-    rows, bad = lessons(examples, scorer)
+    rows, bad = training_rows(examples, scorer)
     prior_log_odds = rows @ start
     design = np.column_stack([rows, prior_log_odds])
 
@@ -134,7 +140,7 @@ def _has_unknown_columns(setup: Setup) -> bool:
     return any(
         name not in known if family == SUPPLIED else family not in described
         for name, family in setup.families.items()
-        if is_brought(family)
+        if is_supplied(family)
     )
 
 
@@ -164,8 +170,8 @@ def _best_reach(examples: Examples, setup: Setup) -> Reach:
 
         closed = np.empty(len(examples.true))
         for each in range(_FOLDS):
-            _, held = hold_out(examples, fold != each, fit)
-            closed[examples.graphs.claims_of(held.answers)] = held.risks.closed
+            _, held_out = hold_out(examples, fold != each, fit)
+            closed[examples.graphs.claims_of(held_out.answers)] = held_out.risks.closed
         kept = retention(closed, examples, alphas, setup.least_answer_reward)
         return kept + margin if reach == usual else kept
 
@@ -176,7 +182,7 @@ def _without_later_text(examples: Examples) -> Examples:
     """Leave out the features that wait for the whole answer, but for those the user asked for."""
     kept = []
     for provider in examples.table.providers:
-        is_asked_for = is_brought(provider.name) or BUILT_IN[provider.name].weights
+        is_asked_for = is_supplied(provider.name) or BUILT_IN[provider.name].weights
         for name, own_name in zip(provider.features, provider.own_names, strict=True):
             if is_asked_for or BUILT_IN[provider.name].streams_feature(own_name):
                 kept.append(name)

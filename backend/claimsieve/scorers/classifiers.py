@@ -51,7 +51,7 @@ def untrained(
     )
 
 
-def lessons(examples: Examples, scorer: LearnedScorer) -> tuple[Floats, Bools]:
+def training_rows(examples: Examples, scorer: LearnedScorer) -> tuple[Floats, Bools]:
     """What a scorer of this shape learns from: standardised rows, and which of them are bad."""
     rows = scorer.standardise(examples.table)
     if scorer.pooled:
@@ -76,7 +76,7 @@ def fit_logistic(examples: Examples) -> LearnedScorer:
 
 def fit_hazard(examples: Examples) -> LearnedScorer:
     scorer = untrained(examples)
-    return _regressed(scorer, *lessons(examples, scorer), "hazard model")
+    return _regressed(scorer, *training_rows(examples, scorer), "hazard model")
 
 
 def _flatten(trees: list[Any]) -> Forest:
@@ -98,7 +98,7 @@ def fit_forest(examples: Examples, beside: LearnedScorer, seed: int) -> Forest:
     """Extra trees on the same rows and scale as a linear scorer."""
     from sklearn.ensemble import ExtraTreesClassifier  # Slow to load.
 
-    rows, bad = lessons(examples, beside)
+    rows, bad = training_rows(examples, beside)
     large = len(rows) > _MOST_ROWS_A_TREE
     model = ExtraTreesClassifier(
         _TREES,
@@ -114,7 +114,7 @@ def fit_forest(examples: Examples, beside: LearnedScorer, seed: int) -> Forest:
 
 def with_trees(scorer: LearnedScorer, examples: Examples, seed: int) -> LearnedScorer:
     """Unless there are so few rows, or so few errors, that trees would mostly fit noise."""
-    _, bad = lessons(examples, scorer)
+    _, bad = training_rows(examples, scorer)
     if len(bad) < _FEWEST_ROWS or not _FEWEST_ERRORS <= bad.sum() < len(bad):
         return scorer
     forest = fit_forest(examples, scorer, seed)

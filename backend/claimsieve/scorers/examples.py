@@ -17,7 +17,7 @@ from claimsieve.spec import FitSpec
 from claimsieve.text.conclusions import final_answer
 
 _BY_CLAIM = ("true", "false", "concludes")
-_BY_ANSWER = ("questions", "question_hashes", "contests", "groups", "writers", "final_only")
+_BY_ANSWER = ("questions", "question_hashes", "offered_for", "groups", "writers", "final_only")
 
 # Two questions are nearly the same if they have the same numbers, and share this many of the
 # shorter one's words.
@@ -80,11 +80,11 @@ class Examples:
     true: Bools
     false: Bools
     concludes: Bools
-    # One entry an answer. Candidates that are chosen among share a contest. `final_only` marks
-    # labels that are about the final answer, and do not say which step went wrong.
+    # One entry an answer. `offered_for` is the answer that a candidate may be chosen for.
+    # `final_only` marks labels of the final answer, which do not say which step went wrong.
     questions: Ints
     question_hashes: Texts
-    contests: Ints
+    offered_for: Ints
     groups: Texts
     writers: Texts
     final_only: Bools
@@ -93,7 +93,7 @@ class Examples:
 
     @classmethod
     def of(
-        cls, labelled: Sequence[Answer], table: ClaimTable, contests: Sequence[int] | None = None
+        cls, labelled: Sequence[Answer], table: ClaimTable, offered_for: Sequence[int] | None = None
     ) -> "Examples":
         labels = [claim.label for answer in labelled for claim in answer.claims]
         concludes = np.zeros(len(labels), bool)
@@ -107,7 +107,9 @@ class Examples:
             concludes=concludes,
             questions=question_numbers(labelled),
             question_hashes=np.array([answer.question_hash for answer in labelled], str),
-            contests=np.arange(len(labelled)) if contests is None else np.array(contests, int),
+            offered_for=np.arange(len(labelled))
+            if offered_for is None
+            else np.array(offered_for, int),
             groups=np.array([answer.group or "" for answer in labelled], str),
             writers=np.array([answer.writer or "" for answer in labelled], str),
             final_only=np.array([answer.labelling.about != "steps" for answer in labelled], bool),

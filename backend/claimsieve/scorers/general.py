@@ -115,7 +115,7 @@ def _annotators(setup: Setup) -> list[Annotator | Provider]:
     return [each for name, each in described.items() if name in setup.families.values()]
 
 
-def is_brought(family: str) -> bool:
+def is_supplied(family: str) -> bool:
     """Whether these features came with the user's data, or from the user's own annotator."""
     return family == SUPPLIED or family not in BUILT_IN
 

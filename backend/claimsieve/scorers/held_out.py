@@ -19,15 +19,15 @@ Fit = Callable[[Examples], Scorer]
 _AROUND_ALPHA = np.array([0.5, 0.75, 1.0, 1.25, 1.5])
 
 
-def safest(risks: Risks, contests: Ints) -> Bools:
-    """Mark, among the candidates of each contest, the first with the least risk.
+def safest(risks: Risks, offered_for: Ints) -> Bools:
+    """Mark, among the candidates for each answer, the first with the least risk.
 
     One that asserts nothing answers nothing, so it wins only where no other candidate is left.
     """
     asserts = risks.graphs.count(~risks.exempt) > 0
-    order = np.lexsort((np.where(asserts, risks.of_answers, np.inf), contests))
-    _, firsts = np.unique(contests[order], return_index=True)
-    chosen = np.zeros(len(contests), bool)
+    order = np.lexsort((np.where(asserts, risks.of_answers, np.inf), offered_for))
+    _, firsts = np.unique(offered_for[order], return_index=True)
+    chosen = np.zeros(len(offered_for), bool)
     chosen[order[firsts]] = True
     return chosen
 
@@ -47,8 +47,8 @@ class HeldOut:
 
     @cached_property
     def chosen(self) -> Bools:
-        """All answers, unless some are candidates in the same contest."""
-        return safest(self.risks, self.examples.contests)
+        """All answers, unless some are candidates for the same answer."""
+        return safest(self.risks, self.examples.offered_for)
 
     def groups(self, guarantee: Guarantee) -> Texts:
         return self._scored(guarantee).groups
@@ -114,12 +114,12 @@ def hold_out(
     examples: Examples,
     training: Bools,
     fit: Fit,
-    held: Bools | None = None,
+    is_held_out: Bools | None = None,
     *,
     compares_answers: bool = False,
 ) -> tuple[Scorer, HeldOut]:
     """Fit on the training answers, and score the `held` ones: by default, all the others."""
-    answers = np.flatnonzero(~training if held is None else held)
+    answers = np.flatnonzero(~training if is_held_out is None else is_held_out)
     if np.isin(examples.questions[answers], examples.questions[training]).any():
         raise AssertionError("a question is both trained on and held out")
     # An answer that nobody could label, or that lacks its evidence, calibrates but teaches nothing.

@@ -55,11 +55,12 @@ class Split:
     def tests(self, draws: int) -> Iterator[Bools]:
         """Its own test part, then others of that size from outside the training part."""
         yield self.test
-        held = ~self.training
+        is_held_out = ~self.training
         for draw in range(1, draws):
-            test = np.zeros_like(held)
-            test[held] = (
-                shuffled_ranks(self.places[held], [self.seed, self.number, draw]) < self.tested
+            test = np.zeros_like(is_held_out)
+            test[is_held_out] = (
+                shuffled_ranks(self.places[is_held_out], [self.seed, self.number, draw])
+                < self.tested
             )
             yield test
 

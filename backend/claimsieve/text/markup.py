@@ -16,7 +16,6 @@ from markdown_it.token import Token
 MAX_DEPTH = 20
 MAX_FORMULA = 3000
 MAX_CODE_SPAN = 500
-TABLE_RULE = re.compile(r"(?=[^\n]*\|)[ \t>|:]*+-[ \t|:-]*+\r?$", re.MULTILINE)
 
 
 def _ends_item(state: StateBlock, line: int, end: int, is_probing: bool) -> bool:

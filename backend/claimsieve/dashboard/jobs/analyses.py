@@ -48,7 +48,7 @@ class _StoredExamples(BaseModel):
 
     name: str
     answers: list[Answer]
-    contests: list[int]
+    offered_for: list[int]
     providers: tuple[Provider, ...]
     values: bytes
     lacking: dict[Need, list[bool]]
@@ -57,18 +57,18 @@ class _StoredExamples(BaseModel):
     skipped: list[str]
 
     @classmethod
-    def of(cls, made: Prepared) -> "_StoredExamples":
-        table = made.examples.table
+    def of(cls, labelled: Prepared) -> "_StoredExamples":
+        table = labelled.examples.table
         return cls(
-            name=made.answers.name,
-            answers=[_lightened(answer) for answer in made.answers],
-            contests=made.examples.contests.tolist(),
+            name=labelled.answers.name,
+            answers=[_lightened(answer) for answer in labelled.answers],
+            offered_for=labelled.examples.offered_for.tolist(),
             providers=table.providers,
             values=table.values.tobytes(),
             lacking={need: lacks.tolist() for need, lacks in table.lacking.items()},
-            fingerprint=made.fingerprint,
-            notes=made.notes,
-            skipped=made.skipped,
+            fingerprint=labelled.fingerprint,
+            notes=labelled.notes,
+            skipped=labelled.skipped,
         )
 
     def restore(self) -> Prepared:
@@ -77,7 +77,7 @@ class _StoredExamples(BaseModel):
         values = np.frombuffer(self.values, dtype=np.float32).reshape(-1, width)
         lacking = {need: np.array(lacks, bool) for need, lacks in self.lacking.items()}
         table = ClaimTable.of(answers, self.providers, values, lacking)
-        examples = Examples.of(answers, table, self.contests)
+        examples = Examples.of(answers, table, self.offered_for)
         return Prepared(answers, examples, self.fingerprint, self.notes, self.skipped)
 
 
@@ -104,8 +104,8 @@ def _stored(snapshot: Snapshot, choose: bool, run: list[str], report: Report) ->
         if stored is None:
             report("Reading the answers and computing features")
             without = AUTOMATIC.keys() - set(run)
-            made = prepared(snapshot.load(), choose, without=without, report=report)
-            stored = _StoredExamples.of(made)
+            labelled = prepared(snapshot.load(), choose, without=without, report=report)
+            stored = _StoredExamples.of(labelled)
             _PREPARED.put(key, stored)
     return stored
 
@@ -152,22 +152,22 @@ class Read(Task[Outline]):
     snapshot: Snapshot
 
     def run(self, report: Report) -> Outline:
-        made = prepare(self.snapshot, report=report)
-        families = dict(made.examples.table.families)
-        for name in made.skipped:
+        labelled = prepare(self.snapshot, report=report)
+        families = dict(labelled.examples.table.families)
+        for name in labelled.skipped:
             families |= dict.fromkeys(AUTOMATIC[name].descriptions, name)
         can_choose = "consistency" in families.values() and all(
             answer.labelling.samples for answer in self.snapshot.load().labelled
         )
         return Outline(
             families=families,
-            groups=len(set(made.examples.groups)),
-            models=len(set(made.examples.writers)),
+            groups=len(set(labelled.examples.groups)),
+            models=len(set(labelled.examples.writers)),
             can_choose=can_choose,
-            labellers=made.answers.labellers,
-            labels_about=made.answers.labels_about,
-            has_sources=made.examples.has_sources,
-            is_example=any(answer.origin.example for answer in made.answers),
+            labellers=labelled.answers.labellers,
+            labels_about=labelled.answers.labels_about,
+            has_sources=labelled.examples.has_sources,
+            is_example=any(answer.origin.example for answer in labelled.answers),
         )
 
 
@@ -199,10 +199,10 @@ class Analyse(SpecTask[list[Trial]]):
     ignored = _NOT_TRAINING
 
     def run(self, report: Report) -> list[Trial]:
-        made = prepare(self.snapshot, self.spec, report)
-        for note in made.notes:
+        labelled = prepare(self.snapshot, self.spec, report)
+        for note in labelled.notes:
             warn(note)
-        return run_trials(made.examples, self.spec, report=report)
+        return run_trials(labelled.examples, self.spec, report=report)
 
 
 class Summarise(SpecTask[Summary]):

@@ -36,7 +36,7 @@ class LabelAll(Task[Tally]):
     def run(self, report: Report) -> Tally:
         dataset = self.snapshot.data
         labeller = Labeller(self.judge)
-        with self.snapshot.version.held():
+        with self.snapshot.version.locked():
             answers = current_answers(dataset)
         for done, (answer, seen) in enumerate(answers):
             report("Labelling", done, len(answers))
@@ -47,7 +47,7 @@ class LabelAll(Task[Tally]):
             if self.judge and labelled.has_finished_labels:
                 unknown = [claim.text for claim in labelled.claims if claim.label is None]
             try:
-                with self.snapshot.version.held():
+                with self.snapshot.version.locked():
                     save_edit(dataset, labelled, seen, BATCH_ACTION, unknown)
             except EditConflict:
                 # Someone labelled it meanwhile, and their label stands.
@@ -68,7 +68,7 @@ class UndoAll(Task[int]):
         done = 0
         for answer_id, seen in revisions.items():
             report("Undoing", done, len(revisions))
-            with self.snapshot.version.held(), suppress(EditConflict):
+            with self.snapshot.version.locked(), suppress(EditConflict):
                 store.undo(answer_id, seen)
                 done += 1
         return done
@@ -87,13 +87,13 @@ class Suggest(Task[int]):
 
     def run(self, report: Report) -> int:
         report("Asking the judge")
-        with self.dataset.held():
+        with self.dataset.locked():
             answers = load_dataset(self.dataset.name)
         answer = next(answer for answer in answers if answer.id == self.answer_id)
         judged = by_judge(answer, self.reference, self.choice.open(report), self.choice.name)
         if not judged.has_finished_labels:
             raise ClaimSieveError("The judge gave no readable verdict. Try a larger model.")
-        with self.dataset.held():
+        with self.dataset.locked():
             return save_edit(self.dataset.name, judged, self.seen, SUGGESTION)
 
 

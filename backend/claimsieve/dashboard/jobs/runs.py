@@ -102,8 +102,8 @@ def _learning_curve(examples: Examples, setup: Setup, split: Split) -> Iterator[
     sizes = np.geomspace(min(FEWEST_QUESTIONS, split.trained), split.trained, _PORTIONS)
     for step, size in enumerate(np.unique(sizes.round().astype(int)).tolist(), 1):
         trial = run_trial(examples, setup, replace(split, trained=size), split.tested)
-        held = trial.held_out(examples)
-        kept = retention(held.risks.closed, held.examples, setup.alphas)
+        held_out = trial.held_out(examples)
+        kept = retention(held_out.risks.closed, held_out.examples, setup.alphas)
         yield {"step": step, "questions": size, "validation": kept}
 
 
@@ -146,8 +146,8 @@ class Train(SpecTask[Run]):
         if spec.method in RELAXED:
             from claimsieve.scorers.dcf.cooling import cool  # Loads torch.
 
-            held = analysis.held(0).examples
-            few = held.take(np.arange(min(len(held), _ANSWERS_TO_COOL)))
+            held_out = analysis.held_out(0).examples
+            few = held_out.take(np.arange(min(len(held_out), _ANSWERS_TO_COOL)))
             cooling = list(cool(few, scorer.risks(few.table), spec, spec.alpha))
         run = Run(
             name=self.name,

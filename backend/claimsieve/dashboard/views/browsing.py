@@ -129,11 +129,11 @@ def clear_wins(own: Outcomes, other: Outcomes) -> dict[int, int]:
     true = own.examples.count(own.examples.true)
     own_lost = true - own.true_kept
     other_lost = true - other.true_kept
-    contests = own.examples.contests
-    counterparts = {contests[n]: int(n) for n in np.flatnonzero(other.counted)}
+    offered_for = own.examples.offered_for
+    counterparts = {offered_for[n]: int(n) for n in np.flatnonzero(other.counted)}
     wins = {}
     for number in np.flatnonzero(own.counted & own.covered).tolist():
-        rival = counterparts.get(contests[number])
+        rival = counterparts.get(offered_for[number])
         if rival is None:
             continue
         more_kept = own.true_kept[number] - other.true_kept[rival]

@@ -72,11 +72,11 @@ def _draw_edges(network: Any, answer: Answer, layout: Layout, bands: list[tuple[
 
 
 def _heading(answer: Answer, settings: Mapping[str, str]) -> str:
-    made = "<br>".join(html.escape(f"{name}: {value}") for name, value in settings.items())
+    listed = "<br>".join(html.escape(f"{name}: {value}") for name, value in settings.items())
     inferred = " They are dashed because they were inferred from the text."
     return (
         '<header style="font: 14px/1.4 sans-serif; margin: 12px">'
-        f"<h3>{typeset(answer.question)}</h3><p><small>{made}</small></p>"
+        f"<h3>{typeset(answer.question)}</h3><p><small>{listed}</small></p>"
         "<p>Arrows lead from a claim to those that rely on it."
         f"{inferred if answer.origin.edges_inferred else ''} "
         "Drag to move, and scroll to zoom.</p></header>"

@@ -36,7 +36,7 @@ addEventListener("click", followLink, true);
 </script>"""
 
 
-def held(key: str) -> str:
+def in_address(key: str) -> str:
     """Read a value that stays in the address from page to page, and has no control of its own.
 
     A callback changes it through `st.session_state[key]`.

@@ -86,9 +86,9 @@ def _show_jobs(snapshot: Snapshot) -> bool:
 
 
 def _offer_labels(snapshot: Snapshot, is_busy: bool) -> None:
-    counts, made = _counts(snapshot)
+    counts, labelled = _counts(snapshot)
     ways = [way for way, (_, unlabelled) in counts.items() if unlabelled]
-    with st.expander("Label from references or passages", expanded=bool(ways or made)):
+    with st.expander("Label from references or passages", expanded=bool(ways or labelled)):
         if not counts:
             st.caption(
                 "Import a “reference” column with the right final answers, or the passages that "
@@ -111,7 +111,7 @@ def _offer_labels(snapshot: Snapshot, is_busy: bool) -> None:
         with st.container(horizontal=True):
             labelling = (LabelAll(snapshot=snapshot, judge=judge), snapshot)
             st.button("Label answers", on_click=_start, args=labelling, disabled=not can_start)
-            if made:
+            if labelled:
                 undoing = (UndoAll(snapshot=snapshot), snapshot)
                 st.button("Undo automatic labels", on_click=_start, args=undoing, disabled=is_busy)
 

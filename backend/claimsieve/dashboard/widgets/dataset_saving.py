@@ -60,11 +60,11 @@ def _changes(plan: Addition) -> str:
 
 
 def _add(dataset: Dataset, overwrite: bool, mix: bool, name: str) -> str:
-    made = add_answers(name, dataset, overwrite, mix)
+    added = add_answers(name, dataset, overwrite, mix)
     if name != settings().dataset:
         open_dataset(name)
     empty_upload_box()
-    return f"Added to {name}. {_changes(made)}"
+    return f"Added to {name}. {_changes(added)}"
 
 
 def _undo(name: str) -> str:

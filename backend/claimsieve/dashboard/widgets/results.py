@@ -47,8 +47,8 @@ class Results:
 
 @st.cache_resource(max_entries=4, show_spinner="Loading the answers and their features…")
 def _prepared(snapshot: Snapshot, spec: FitSpec) -> tuple[Prepared, Index]:
-    made = prepare(snapshot, spec)
-    return made, Index(made.answers)
+    labelled = prepare(snapshot, spec)
+    return labelled, Index(labelled.answers)
 
 
 def _loaded(snapshot: Snapshot, spec: FitSpec) -> tuple[Prepared, Index]:
@@ -113,8 +113,8 @@ def analysis_of(spec: FitSpec) -> Analysis | None:
         return None
     if (trained := awaited(task)) is None:
         return None
-    made, _ = _loaded(task.snapshot, spec)
-    return _analysis(task.job.key, made, task.spec, trained)
+    labelled, _ = _loaded(task.snapshot, spec)
+    return _analysis(task.job.key, labelled, task.spec, trained)
 
 
 def summary_of(method: str, at_most: int | None = None) -> Summary | None:
@@ -173,8 +173,8 @@ def show_cautions(calibrating: int, at_most: int | None = None) -> None:
     # An exact count loads the answers. Splits differ by one calibration question at most.
     is_ample = (at_most or calibrating) > chosen.guarantee.questions_needed(chosen.alpha)
     if chosen.guarantee.grouping or not is_ample:
-        made, _ = _loaded(chosen.snapshot, chosen.spec)
-        lacking = labels_needed(made.examples, chosen.spec, at_most=at_most)
+        labelled, _ = _loaded(chosen.snapshot, chosen.spec)
+        lacking = labels_needed(labelled.examples, chosen.spec, at_most=at_most)
     is_limited_by_size = bool(lacking) and not any(each.more for each in lacking)
     if chosen.guarantee.whole_answers and not is_limited_by_size:
         _, most_empty = current_summary().bands["empty_rate"]

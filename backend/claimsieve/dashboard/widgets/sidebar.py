@@ -12,7 +12,7 @@ from claimsieve.conformal.guarantees import GUARANTEES, Guarantee, Promise
 from claimsieve.dashboard.jobs.analyses import Outline, Read
 from claimsieve.dashboard.jobs.runs import Run, saved_runs
 from claimsieve.dashboard.views.wording import TERMS, name_of, run_sentence
-from claimsieve.dashboard.widgets.address import follow_jumps_and_links, held, jump, picker
+from claimsieve.dashboard.widgets.address import follow_jumps_and_links, in_address, jump, picker
 from claimsieve.dashboard.widgets.text import notice
 from claimsieve.datasets.library import Snapshot, catalogue_entry, dataset_names
 from claimsieve.errors import ClaimSieveError
@@ -267,10 +267,10 @@ def draw_sidebar(is_idle: bool = False) -> None:
     """`is_idle` greys out all but the dataset, for a page that uses nothing else."""
     with st.sidebar:
         with st.container(key="unseen"):
-            asked_dataset = held("dataset")
-            asked_method = held("method")
-            asked_doubtful = held("doubtful")
-            held("form")
+            asked_dataset = in_address("dataset")
+            asked_method = in_address("method")
+            asked_doubtful = in_address("doubtful")
+            in_address("form")
             follow_jumps_and_links()
         st.subheader("ClaimSieve", anchor=False)
         dataset = _choose_dataset(asked_dataset)

@@ -157,13 +157,13 @@ def fit_relaxed(examples: Examples, setup: Setup, device: str = "cpu") -> Learne
     if count_questions(examples.questions) < FEWEST_QUESTIONS:
         return final
     trains = shuffled_ranks(examples.questions, [spec.seed]) % _VALIDATES > 0
-    start, held = hold_out(examples, trains, fit_start)
+    start, held_out = hold_out(examples, trains, fit_start)
     assert isinstance(start, LearnedScorer)
 
     def validation(scorer: LearnedScorer) -> float:
-        closed = scorer.assess(held.examples.table).closed
+        closed = scorer.assess(held_out.examples.table).closed
         reward = setup.least_answer_reward
-        return retention(closed, held.examples, setup.alphas, reward) / (1 + reward)
+        return retention(closed, held_out.examples, setup.alphas, reward) / (1 + reward)
 
     loss_of = ConformalLoss.of(spec, setup.alphas)
     history = [validation(start)]
