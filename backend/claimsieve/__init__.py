@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from claimsieve.spec import FitSpec
     from claimsieve.text.display import Segment
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Annotator",
