@@ -30,7 +30,7 @@ def asked(seed):
 
 
 def record_of(seed, labels):
-    record = asked(seed) | {"text": written(seed)}
+    record = asked(seed) | {"id": str(seed), "text": written(seed)}
     if labels == "spans":
         return record | {"false_spans": [m.span() for m in FALSE_WORD.finditer(record["text"])]}
     claims = cs.Answer.from_text("", record["text"], context=record["context"]).claims

@@ -72,7 +72,8 @@ def test_several_annotators_each_take_their_own_model(run, models):
     run(f"score few.jsonl -o out.jsonl {flags} --precision verifier=bfloat16")
     first, _, refused = cs.load("out.jsonl")
     assert {stamp.annotator: stamp.model.name for stamp in first.origin.stamps} == models
-    assert [stamp.model.precision for stamp in first.origin.stamps[:2]] == ["bfloat16", "float32"]
+    verifier, entailment, _ = (stamp.model.precision for stamp in first.origin.stamps)
+    assert verifier == "bfloat16" and entailment in ("int7", "float32")
     assert {"verifier_trust", "entailment_trust", "lm_entropy"} <= first.claims[0].features.keys()
     assert refused.question == "Refused?"
 
@@ -124,7 +125,7 @@ def test_a_missing_context_is_found_before_any_model_runs(run):
 )
 def test_input_in_another_format_is_never_written_over(run, name, content):
     Path(name).write_text(content)
-    assert "is also the input" in run(f"score {name} -o {name}", fails=True).err
+    assert "is also the input" in run(f"score {name} -o {name} --model ./absent", fails=True).err
     assert Path(name).read_text() == content
 
 

@@ -25,6 +25,7 @@ from claimsieve.filters.labelled import prepared
 from claimsieve.scorers.registry import METHODS
 from claimsieve.scorers.splits import PRESETS, STANDARD
 from claimsieve.spec import FitSpec
+from tests.serving.filters import sums
 from tests.synthetic import examples_with, synthetic_answers
 
 
@@ -232,14 +233,10 @@ def test_the_command_gives_the_groups_as_a_table_as_json_and_as_csv(unlike_group
     ]
 
 
-@cs.annotator
-def letters(answer):
-    return [len(text) for text in answer.texts]
-
-
 def test_the_command_takes_an_annotator_of_the_users_own(tmp_path):
-    (tmp_path / "log.jsonl").write_text("".join(map(to_line, synthetic_answers(40))))
+    (tmp_path / "log.jsonl").write_text("".join(map(to_line, sums())))
     command = ["evaluate", str(tmp_path / "log.jsonl"), "--alpha", "0.2", "--splits", "4", "--json"]
-    command += ["--method", "risk:letters", "--annotator", f"{__name__}:letters"]
+    command += ["--method", "risk:largest_number"]
+    command += ["--annotator", "tests.serving.filters:largest_number"]
     (row,) = json.loads(CliRunner().invoke(_app(["evaluate"]), command).stdout)
-    assert row["method"] == "risk:letters" and row["apss"] > 0
+    assert row["method"] == "risk:largest_number" and row["apss"] > 0

@@ -211,7 +211,7 @@ def test_the_default_filter_doubts_an_invented_heading_and_a_flip_but_no_announc
         answer = cs.Answer.from_text("Summarise the text.", text, context=SOURCE)
         return sieve.apply(*annotated([answer], real)).complete
 
-    assert is_kept(f"Sure! Here is a summary in 20 words:\n{COPIED}")
+    assert is_kept(f"Here is a summary in 20 words:\n{COPIED}")
     assert not is_kept(f"## Proven cancer cure\n{COPIED}")
     assert not is_kept("The tower was not designed by Gustave Eiffel.")
     assert not is_kept(f"{COPIED}\n\nSources:\n- https://journal.example/eiffel-1889")

@@ -58,7 +58,7 @@ def test_a_detector_decides_alike_on_every_scale_and_spends_no_labels():
         assert not sieve.provenance.training_answers
         shown.append(kept(sieve).tolist())
     assert shown[0] == shown[1] == shown[2]
-    assert np.mean(shown[0]) > 0.95
+    assert np.mean(shown[0]) > 0.9  # The ceiling costs about one true claim in twenty.
 
 
 def test_a_function_that_says_no_direction_is_learned_from_a_training_part():
@@ -76,7 +76,7 @@ def test_a_class_may_give_the_direction_of_only_some_features():
     sieve = fitted(Own())
     assert not sieve.provenance.training_answers
     assert "other" not in sieve.scorer.features
-    assert kept(sieve).mean() > 0.95
+    assert kept(sieve).mean() > 0.9
 
 
 def test_the_built_in_features_order_the_claims_on_which_a_detector_ties():

@@ -1,5 +1,6 @@
 """Servers that refuse fields, think in secret, or decline one prompt."""
 
+import asyncio
 import json
 
 import pytest
@@ -7,8 +8,11 @@ import pytest
 from claimsieve.data.answers import Answer
 from claimsieve.datasets.generation import write_answers
 from claimsieve.errors import ClaimSieveWarning
+from claimsieve.models.client import ServerError
 from claimsieve.models.interface import Sampling
 from claimsieve.models.judge import suggest_labels
+from claimsieve.models.negotiation import Request, Terms
+from claimsieve.models.replies import Choice, Outcome
 from claimsieve.models.server import ServerModel
 from claimsieve.models.structure import restructure
 from tests.models.fakes import choice, refusal, reply, stream
@@ -194,3 +198,16 @@ def test_a_field_that_an_error_only_quotes_is_kept(serve):
     server = serve(lambda r: refusal(422, f"Bad input: {r}") if "seed" in r else reply("Yes."))
     answer(server)
     assert {"temperature", "logprobs", "reasoning_effort"} <= server.requests[-1].keys()
+
+
+def test_a_field_is_not_blamed_for_a_refusal_that_another_request_has_explained():
+    terms = Terms()
+
+    async def send(fields):
+        if "seed" in fields:
+            terms.refused.add("seed")
+            raise ServerError("status", 422)
+        return Outcome([Choice([])], None, {})
+
+    asyncio.run(terms.ask(send, Request({}, {"logprobs": True, "seed": 1})))
+    assert terms.refused == {"seed"}

@@ -10,7 +10,6 @@ from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 
-from claimsieve.text.display import NO_ANSWER
 from tests.serving.filters import GROUNDED, GROUNDED_SHOWN, HOURS, INVENTED, PASSAGE, SYSTEM
 from tests.serving.servers import (
     Raw,
@@ -116,13 +115,12 @@ def test_a_reply_has_every_field_that_the_clients_types_require(client):
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_with_no_passages_a_greeting_is_shown_and_no_assertion_is(client, upstream, stream):
+def test_with_no_passages_all_but_a_greeting_is_marked(client, upstream, stream):
+    marked = f"[unverified: {GROUNDED}]"
     reply = client.chat.completions.create(model="writer", messages=AGENT, stream=stream)
-    choices = [each.choices[0] for each in (reply if stream else [reply])]
-    said = choices[0].delta if stream else choices[0].message
-    assert (said.content, choices[-1].finish_reason) == (NO_ANSWER, "content_filter")
-    reply = client.responses.create(model="writer", input=AGENT)
-    assert (reply.output_text, reply.incomplete_details.reason) == (NO_ANSWER, "content_filter")
+    pieces = [each.choices[0].delta for each in reply] if stream else [reply.choices[0].message]
+    assert "".join(piece.content or "" for piece in pieces) == marked
+    assert client.responses.create(model="writer", input=AGENT).output_text == marked
     upstream.script = lambda request: reply_to(request, "Hello! How can I help you?")
     greeting = chat(client, stream, messages=[AGENT[0], {"role": "user", "content": "Hi"}])
     assert (greeting.message.content, greeting.finish_reason) == (

@@ -15,8 +15,10 @@ from claimsieve.cli.serve import serve
 from claimsieve.data.native import to_line
 from claimsieve.data.origin import Generation
 from claimsieve.errors import ClaimSieveError
+from claimsieve.models.interface import DEFAULT_MODEL
 from claimsieve.serving.gate import MAX_BODY_BYTES
 from claimsieve.text.display import DisplayStyle
+from tests.models.tiny import save_tiny_model
 from tests.serving.filters import QUESTION, TEXT, saved, sums
 from tests.serving.servers import completion, mock_upstream, served, until
 from tests.synthetic import synthetic_answers
@@ -178,8 +180,12 @@ def test_strict_refuses_an_answer_that_is_otherwise_only_marked(tmp_path):
 @pytest.mark.parametrize(
     "name", ["filter-v1.json", "filter-v1-raw.json", "filter-v2.json", "filter-v3.json"]
 )
-def test_a_filter_of_an_earlier_release_passes_its_trial(name, caplog):
-    with served(Path(__file__).parents[1] / "samples" / name) as client:
+def test_a_filter_of_an_earlier_release_passes_its_trial(name, caplog, tmp_path):
+    stored = (Path(__file__).parents[1] / "samples" / name).read_text()
+    # The trial runs the filter's models, and the one that it records is a large download.
+    tiny = save_tiny_model(tmp_path / "model")
+    (tmp_path / name).write_text(stored.replace(DEFAULT_MODEL, str(tiny)))
+    with served(tmp_path / name) as client:
         assert client.get("/health").is_success
     assert "trial" not in caplog.text
 

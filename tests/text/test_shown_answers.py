@@ -143,8 +143,8 @@ def test_the_manuals_page_prints_what_it_shows(capsys):
     assert len(shown) == 5 and all(text in printed for text in shown)
 
 
-def test_a_lead_in_that_is_wrong_by_itself_is_not_shown_for_a_later_item(maths):
-    text = "Thanks.\n\nShe pays 10 * 16 = 780 dollars:\n- Tickets.\n- Seats."
+def test_a_heading_that_is_wrong_by_itself_is_not_shown_for_a_later_item(maths):
+    text = "Thanks.\n\n## She pays 10 * 16 = 178\n- Tickets.\n- Seats."
     result = maths.using(alpha=0.99).filter(TICKETS, text)
     assert result.statuses == ("kept", "provable error", "ancestor", "ancestor")
-    assert "780" not in result.display
+    assert "178" not in result.display

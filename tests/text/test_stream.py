@@ -53,7 +53,7 @@ def chunked(text, rng):
 @pytest.mark.parametrize("document", [sectioned_document, styled_document])
 def test_what_is_streamed_is_the_whole_answers_display_however_it_is_cut(sieve, document, doubtful):
     early = partly_kept = 0
-    for seed in range(100, 114):
+    for seed in range(100, 124):
         rng = random.Random(seed)
         text, context, _ = sourced(document, rng)
         text = rng.choice(OPENINGS) + text + rng.choice(ENDINGS)

@@ -8,7 +8,7 @@ from typer import Option
 
 from claimsieve.cli.options import Column, Data, Device, Output, Server, named_columns
 from claimsieve.cli.terminal import save_answers, say
-from claimsieve.data.answers import Answer
+from claimsieve.data.answers import Answer, with_features
 from claimsieve.data.rewriting import lines_with_features
 from claimsieve.datasets.library import load_dataset
 from claimsieve.errors import ClaimSieveError
@@ -117,7 +117,8 @@ def score(
     if is_in_place:
         refuse_overwriting(output)
         # A file that cannot take features is refused before any model runs.
-        lines_with_features(output, dataset, columns)
+        trial = [with_features(each, [{"trial": 0.0}] * len(each.claims)) for each in dataset]
+        lines_with_features(output, trial, columns)
     else:
         refuse_overwriting(output, data)
     with progress_bar() as report:

@@ -109,6 +109,10 @@ class DetectorModel(Classifier):
         # With one precision every device gives the same features.
         return "float32"
 
+    def _spared(self, network: PreTrainedModel) -> set[torch.nn.Module]:
+        # T5 reads these layers' weights itself.
+        return {layer for name, layer in network.named_modules() if name.endswith(".wo")}
+
     @cached_property
     def format(self) -> Format:
         return format_of(self.name, self.config)

@@ -190,6 +190,7 @@ class Terms:
         # server named as its `param`. Any others are offered again.
         dropped: list[str] = []
         proven: set[str] = set()
+        failed_with: set[str] = set()
         while True:
             left_out = self.refused.union(dropped)
             offered = {k: v for k, v in request.optional.items() if k not in left_out}
@@ -211,13 +212,16 @@ class Terms:
                 if suspect is None:
                     raise
                 dropped.append(suspect)
+                failed_with = set(offered)
                 if error.param == suspect or error.status not in _REFUSALS:
                     proven.add(suspect)
                 continue
             if _overran(named.get("max_completion_tokens"), outcome):
                 self.ignores_newer_limit = True
                 continue
-            self.refused.update(proven, dropped[-1:])
+            # More than one is gone if another request found the true cause meanwhile.
+            gone = failed_with - offered.keys()
+            self.refused.update(proven, gone if len(gone) == 1 else ())
             if self.refused.issuperset(dropped):
                 return outcome, sent
             dropped = []
