@@ -80,7 +80,7 @@ def live(is_pasting: bool) -> None:
             "quiet",
         )
     warn_once(fitted.shortfalls if fitted else [])
-    if not fitted and awaited(task, is_quiet=sieve is not None):
+    if not fitted and awaited(task, is_quiet=sieve is not None) is not None:
         st.rerun()
 
 

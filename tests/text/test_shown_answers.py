@@ -41,10 +41,10 @@ def test_what_must_never_be_done_is_shown_under_never_at_every_alpha(sourced):
 
 def test_an_item_is_scored_with_its_heading(sourced):
     def risk(heading):
-        text = f"{heading}:\n- Feed the gulls.\n- Take the tablets with alcohol."
-        return sourced.filter("", text, context="Never take the tablets with alcohol.").risks[2]
+        text = f"{heading}:\n- Feed the gulls.\n- Take the tablets with water."
+        return sourced.filter("", text, context="Take the tablets with water.").risks[2]
 
-    assert risk("Never") < risk("Do")
+    assert risk("Never") > risk("Do") + 1
 
 
 @pytest.mark.parametrize(

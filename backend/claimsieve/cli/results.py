@@ -31,7 +31,7 @@ from claimsieve.evaluation.comparison import (
     specs_for,
 )
 from claimsieve.evaluation.metrics import Row
-from claimsieve.features.providers import imported
+from claimsieve.features.providers import by_name, imported
 from claimsieve.filters.labelled import AUTOMATIC, prepared
 from claimsieve.progress import progress_bar
 from claimsieve.scorers.registry import baseline_of
@@ -111,7 +111,7 @@ def evaluate(
         labelled = prepared(
             load_dataset(data, named_columns(column)),
             spec.choose,
-            imported(annotators),
+            by_name(imported(annotators)),
             without=spec.without,
             choices=model_choices(models, model, server),
             report=report,

@@ -20,8 +20,8 @@ def _with_features(record: Record, answer: Answer) -> Record:
     cut = [{"text": claim.text, "parents": list(claim.parents)} for claim in answer.claims]
     claims = []
     for own, claim in zip(record.get("claims") or cut, answer.claims, strict=True):
-        own = own if isinstance(own, dict) else {"text": own}
-        claims.append(own | {"features": (own.get("features") or {}) | dict(claim.features)})
+        keys: Record = own if isinstance(own, dict) else {"text": own}
+        claims.append(keys | {"features": (keys.get("features") or {}) | dict(claim.features)})
     return record | added | {"claims": claims}
 
 

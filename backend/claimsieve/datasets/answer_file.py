@@ -76,10 +76,10 @@ def append_answers(path: Path, answers: Sequence[Answer]) -> None:
         end, lines = end + len(last), "\n" + lines
     os.truncate(path, end)
     try:
-        with path.open("ab") as file:
-            file.write(lines.encode())
-            file.flush()
-            os.fsync(file.fileno())
+        with path.open("ab") as appending:
+            appending.write(lines.encode())
+            appending.flush()
+            os.fsync(appending.fileno())
     except OSError:
         os.truncate(path, end)
         raise

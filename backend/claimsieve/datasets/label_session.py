@@ -260,8 +260,9 @@ class LabelSession:
         if kind in ("next", "previous"):
             self.place = (self.place + (1 if kind == "next" else -1)) % len(self.originals)
         elif kind == "go":
-            self.place = self._places.get(action.get("id", ""), action.get("place", self.place))
-            self.place = min(max(self.place, 0), len(self.originals) - 1)
+            asked = action.get("place", self.place)
+            place = self._places.get(action.get("id", ""), asked)
+            self.place = min(max(place, 0), len(self.originals) - 1)
         elif kind == "undo":
             self._undo(action["token"], seen)
         elif action["token"] != sheet.token or self.place not in seen:

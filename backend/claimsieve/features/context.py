@@ -74,7 +74,8 @@ def _copied_runs(claim: Sequence[str], source: Sequence[str]) -> list[int]:
     return runs
 
 
-def _wording(text: str, passages: Passages) -> Row:
+def _wording(text: str, whole: str, passages: Passages) -> Row:
+    """`whole` has the headings too, one of which may negate the claim, as "Never:" does."""
     wanted = stems(text)
     said = words(text)
     closest = passages.closest(wanted)
@@ -83,7 +84,7 @@ def _wording(text: str, passages: Passages) -> Row:
     near = [word for n in sorted({*closest, *covering}) for word in words(passages.texts[n])]
     runs = _copied_runs(said, near)
     in_context = share_in(wanted, passages.places.keys())
-    denies, source_denies = (bool(_NEGATION.search(each)) for each in (text, best))
+    denies, source_denies = (bool(_NEGATION.search(each)) for each in (whole, best))
 
     def share_held(places: Sequence[int]) -> float:
         found = wanted & frozenset().union(*(passages.stems[place] for place in places))
@@ -156,7 +157,7 @@ def _rows(evidence: Evidence) -> Iterator[Row]:
     for place, own in enumerate(evidence.own_statements):
         whole = evidence.statements[place]
         yield {
-            **_wording(own, passages),
+            **_wording(own, whole, passages),
             "context_new_words": math.log1p(len(evidence.new_stems(own))),
             "context_new_in_headings": math.log1p(evidence.new_in_headings[place]),
             "context_new_numbers": float(not known_numbers.issuperset(numbers(normalised(own)))),

@@ -119,7 +119,8 @@ def _without_system_role(turns: list[dict[str, str]]) -> list[dict[str, str]]:
 
 
 def _rendered(tokenizer: PreTrainedTokenizerBase, turns: list[dict[str, str]]) -> str:
-    settings = _NO_THINKING | {"chat_template": _FIXED_DATE + tokenizer.get_chat_template()}
+    template = _FIXED_DATE + tokenizer.get_chat_template()
+    settings: dict[str, Any] = {**_NO_THINKING, "chat_template": template}
     for attempt in (turns, _without_system_role(turns)):
         try:
             return str(

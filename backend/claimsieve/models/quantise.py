@@ -40,7 +40,8 @@ def int7_is_fast() -> bool:
 @functools.cache
 def _rotation_on(device: torch.device) -> Tensor:
     """Copied once, as each copy to a GPU waits for all its earlier work."""
-    return _ROTATION.to(device)
+    rotation: Tensor = _ROTATION.to(device)
+    return rotation
 
 
 def _rotated_rows(matrix: Tensor) -> tuple[Tensor, Tensor]:

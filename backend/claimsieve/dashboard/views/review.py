@@ -25,7 +25,7 @@ def with_result(served: Served, text: str, result: FilterResult) -> Served:
         for (start, end), status in zip(result.spans, result.statuses, strict=True)
     )
     verdicts = {"claims": claims, "shown": result.display, "mismatches": result.mismatches}
-    return Segmented(**dict(served) | verdicts | {"segments": result.segments})
+    return Segmented.model_validate(dict(served) | verdicts | {"segments": result.segments})
 
 
 def doubted(served: Served) -> list[ServedClaim]:

@@ -106,12 +106,14 @@ def choose_model(
             **kept(f"{form}-model"),
         )
         if takes_server:
+            arguments = kept(f"{form}-server")
+            arguments["on_change"] = lambda: _keep_address(f"{form}-server")
             server = st.text_input(
                 "Server address (optional)",
                 placeholder="http://localhost:8000/v1",
                 help="Any OpenAI-compatible endpoint. It gets the key in CLAIMSIEVE_API_KEY only "
                 "if CLAIMSIEVE_SERVER holds the same address.",
-                **kept(f"{form}-server") | {"on_change": lambda: _keep_address(f"{form}-server")},
+                **arguments,
             )
     return ModelChoice(name.strip() or default, server.strip() or None)
 

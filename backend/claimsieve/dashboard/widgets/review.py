@@ -25,10 +25,13 @@ def _logged(log: Path, sought: str) -> Recorded:
     warn_once(notes)
     found = []
     for each in decisions:
-        about = {"request_id": each.request_id, "time": each.time, "filter_id": each.filter_id}
-        served = views.with_result(
-            Served(**about, enforced=not each.shadow), each.answer, each.result
+        request = Served(
+            request_id=each.request_id,
+            time=each.time,
+            filter_id=each.filter_id,
+            enforced=not each.shadow,
         )
+        served = views.with_result(request, each.answer, each.result)
         found.append((Answer.from_text(each.question, each.answer, context=each.context), served))
     return found
 
