@@ -35,6 +35,7 @@ from claimsieve.models.devices import (
     is_lack_of_memory,
 )
 from claimsieve.models.quantise import INTEGER_PRECISIONS, quantise
+from claimsieve.models.recent import Recent
 from claimsieve.progress import Report, silent
 
 _SECONDS_BETWEEN_REPORTS = 0.25
@@ -283,6 +284,9 @@ class Classifier(Checkpoint):
         if choice.server:
             raise ClaimSieveError(f"{choice.name} is a classifier, which no chat server can run.")
         super().__init__(choice.name, choice.precision, choice.revision, status=status)
+        self._recent: Recent[Any, Any] = Recent()
+        # A tokenizer cannot serve two threads at once, and the weights should load only once.
+        self._lock = threading.Lock()
 
     @cached_property
     def window(self) -> int:

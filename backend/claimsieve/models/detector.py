@@ -1,6 +1,5 @@
 """Published hallucination detectors: how each is shown a claim, and where its verdict is read."""
 
-import threading
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -21,11 +20,9 @@ from transformers import (
 from claimsieve.errors import ClaimSieveError
 from claimsieve.models.cached import remembered
 from claimsieve.models.checkpoint import Classifier
-from claimsieve.models.choice import ModelChoice
 from claimsieve.models.devices import by_length
 from claimsieve.models.prompts import Check, defused
-from claimsieve.models.recent import Recent
-from claimsieve.progress import Report, pause, silent
+from claimsieve.progress import pause
 from claimsieve.store.cache import Cache
 from claimsieve.text.sentences import sentence_bounds
 
@@ -99,12 +96,6 @@ class _Input(NamedTuple):
 
 
 class DetectorModel(Classifier):
-    def __init__(self, choice: ModelChoice, status: Report = silent) -> None:
-        super().__init__(choice, status)
-        self._recent: Recent[Check, float] = Recent()
-        # A tokenizer cannot serve two threads at once, and the weights should load only once.
-        self._lock = threading.Lock()
-
     def _default_precision(self) -> str:
         # With one precision every device gives the same features.
         return "float32"

@@ -1,6 +1,5 @@
 """Natural language inference: whether one text entails or contradicts another."""
 
-import threading
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,11 +14,9 @@ from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_p
 from claimsieve.errors import ClaimSieveError
 from claimsieve.models.cached import remembered
 from claimsieve.models.checkpoint import Classifier
-from claimsieve.models.choice import ModelChoice
 from claimsieve.models.devices import by_length
 from claimsieve.models.quantise import INTEGER_PRECISIONS, int7_is_fast, products
-from claimsieve.models.recent import Recent
-from claimsieve.progress import Report, pause, silent
+from claimsieve.progress import pause
 from claimsieve.store.cache import Cache
 
 Pair = tuple[str, str]
@@ -138,12 +135,6 @@ def _log_odds(logits: Tensor, label: int) -> Tensor:
 
 
 class InferenceModel(Classifier):
-    def __init__(self, choice: ModelChoice, status: Report = silent) -> None:
-        super().__init__(choice, status)
-        self._recent: Recent[Pair, Relation] = Recent()
-        # A tokenizer cannot serve two threads at once, and the weights should load only once.
-        self._lock = threading.Lock()
-
     def _default_precision(self) -> str:
         # Unlike int8, it is fast on any x86 processor, so a filter is as fast where it is served.
         return "int7" if self.device == "cpu" and int7_is_fast() else "float32"
