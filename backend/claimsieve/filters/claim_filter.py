@@ -18,7 +18,6 @@ from claimsieve.data.reading import as_answers
 from claimsieve.data.variants import is_raw_text, recut
 from claimsieve.errors import ClaimSieveError, Note, Remedy
 from claimsieve.features.interface import Annotator, Evidence, ModelAnnotator
-from claimsieve.features.model_runs import completed
 from claimsieve.features.providers import Own, Provider, by_name
 from claimsieve.features.registry import SUPPLIED
 from claimsieve.filters.pipeline import Pipeline
@@ -351,10 +350,7 @@ class ClaimFilter(SavedFilter):
 
     def with_own_models(self, answers: Sequence[Answer]) -> list[Answer]:
         """Replace stored features by the filter's own models', unless they provably are those."""
-        found = list(answers)
-        for provider, annotator in self.models:
-            found = completed(found, annotator, provider.own_names, replaces=True)
-        return found
+        return self._pipeline.run_models(answers, replaces=True)
 
     def form_of(self, answer: Answer) -> FormName:
         """Name the calibration that applies to an answer."""

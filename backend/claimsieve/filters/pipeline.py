@@ -55,12 +55,14 @@ class Pipeline:
             )
         return candidates(answer)
 
-    def run_models(self, answers: Sequence[Answer], report: Report = silent) -> list[Answer]:
-        """Store each model's features on the claims that lack them."""
+    def run_models(
+        self, answers: Sequence[Answer], report: Report = silent, replaces: bool = False
+    ) -> list[Answer]:
+        """Store each model's features where they are missing. `replaces` is as in `completed`."""
         needed = {provider.name: provider.own_names for provider in self.providers}
         found = list(answers)
         for model in self.models:
-            found = completed(found, model, needed.get(model.name, ()), report)
+            found = completed(found, model, needed.get(model.name, ()), report, replaces)
         return found
 
     def annotate(self, answers: Sequence[Answer]) -> ClaimTable:
