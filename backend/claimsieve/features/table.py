@@ -57,6 +57,12 @@ def left_out(without: Collection[str]) -> set[str]:
     return {*without, *readers} if "context" in without else set(without)
 
 
+def features_left(families: Mapping[str, str], without: Collection[str]) -> dict[str, str]:
+    """Give the features that the setting leaves, each with its family."""
+    dropped = left_out(without)
+    return {name: family for name, family in families.items() if not dropped & {name, family}}
+
+
 def _tie_break(answer: Answer) -> float:
     """An answer with a context may be streamed, so its number must be known before its text."""
     return unit_hash(answer.question_key if answer.context else answer.content_key)
@@ -128,13 +134,12 @@ class ClaimTable:
 
     def without(self, unwanted: Collection[str]) -> list[str]:
         """List the features left once some families or single features are taken out."""
-        dropped = left_out(unwanted)
         families = dict.fromkeys([*FAMILIES, *self.families.values(), VETO])
-        if unknown := dropped - {*families, *DESCRIPTIONS, *self.names}:
+        if unknown := left_out(unwanted) - {*families, *DESCRIPTIONS, *self.names}:
             raise ClaimSieveError(
                 f"{min(unknown)!r} is neither a feature nor a family ({', '.join(families)})."
             )
-        return [name for name, family in self.families.items() if not dropped & {name, family}]
+        return list(features_left(self.families, unwanted))
 
     @cached_property
     def frames_and_items(self) -> tuple[Ints, Ints]:

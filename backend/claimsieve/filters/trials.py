@@ -14,7 +14,7 @@ from claimsieve.conformal.guarantees import EVERYONE, thresholds_to_test
 from claimsieve.data.answers import Answer
 from claimsieve.errors import ClaimSieveError, collected_warnings, warn
 from claimsieve.features.providers import Provider, providers_for
-from claimsieve.features.table import left_out
+from claimsieve.features.table import features_left
 from claimsieve.scorers.examples import Examples, question_numbers
 from claimsieve.scorers.held_out import Fit, HeldOut, hold_out
 from claimsieve.scorers.method import Setup
@@ -176,8 +176,7 @@ def labels_needed(
     """
     providers, questions, groups = _shape_of(labelled, spec)
     families = {name: provider.name for provider in providers for name in provider.features}
-    allowed = {name: of for name, of in families.items() if not {name, of} & left_out(spec.without)}
-    setup = Setup(spec, families=allowed, providers=providers)
+    setup = Setup(spec, families=features_left(families, spec.without), providers=providers)
     total = count_questions(questions)
     found = []
     for group in np.unique(groups).tolist() or [EVERYONE]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from claimsieve.errors import ClaimSieveError
-from claimsieve.features.table import left_out
+from claimsieve.features.table import features_left
 from claimsieve.features.writer import FEWEST_ANSWERS, Writer
 from claimsieve.scorers import auto, baselines, classifiers, dcf, general
 from claimsieve.scorers.examples import Examples
@@ -37,7 +37,7 @@ def method_of(name: str) -> Method:
 def why_unavailable(spec: FitSpec, families: Mapping[str, str]) -> str | None:
     """Say why the method cannot run on features of these families, if that is so."""
     method = spec.method
-    features = [name for name, of in families.items() if not {name, of} & left_out(spec.without)]
+    features = features_left(families, spec.without)
     if not features:
         return "No feature is left to train on."
     if method == "dcf-paper" and not set(features) & set(dcf.paper_features(families)):
@@ -55,8 +55,7 @@ def why_unavailable(spec: FitSpec, families: Mapping[str, str]) -> str | None:
 def baseline_of(spec: FitSpec, families: Mapping[str, str]) -> str | None:
     """Name the simple method to hold these settings against, from the features that they leave."""
     for method, feature in (("cf", "frequency"), ("cf:claim_index", "claim_index")):
-        is_left = feature in families and not {feature, families[feature]} & left_out(spec.without)
-        if is_left and method != spec.method:
+        if feature in features_left(families, spec.without) and method != spec.method:
             return method
     return None
 
