@@ -1,7 +1,5 @@
 """Scorers made of one feature."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from claimsieve.conformal.rule import closed_risks
@@ -23,26 +21,19 @@ def signed(examples: Examples, feature: str) -> FeatureScorer:
     )
 
 
-def merit(
-    scorer: FeatureScorer, examples: Examples, alphas: Sequence[float], reward: float
-) -> float:
-    closed = closed_risks(scorer.risks(examples.table), examples.graphs)
-    return retention(closed, examples, alphas, reward)
+def _coherent(examples: Examples, setup: Setup) -> FeatureScorer:
+    """Choose the mix of a claim's feature with its children's that keeps most."""
+    base = signed(examples, setup.spec.feature) if setup.spec.feature else FREQUENCY
 
+    def merit(scorer: FeatureScorer) -> float:
+        closed = closed_risks(scorer.risks(examples.table), examples.graphs)
+        return retention(closed, examples, setup.alphas, setup.answer_reward)
 
-def with_best_mix(
-    scorer: FeatureScorer, examples: Examples, alphas: Sequence[float], reward: float
-) -> FeatureScorer:
     mixed = (
-        scorer.model_copy(update={"beta_mix": mix, "summary": f"{scorer.summary}, β_mix {mix:g}"})
+        base.model_copy(update={"beta_mix": mix, "summary": f"{base.summary}, β_mix {mix:g}"})
         for mix in (np.arange(11) / 10).tolist()
     )
-    return max(mixed, key=lambda candidate: merit(candidate, examples, alphas, reward))
-
-
-def _coherent(examples: Examples, setup: Setup) -> FeatureScorer:
-    base = signed(examples, setup.spec.feature) if setup.spec.feature else FREQUENCY
-    return with_best_mix(base, examples, setup.alphas, setup.answer_reward)
+    return max(mixed, key=merit)
 
 
 def _independent(examples: Examples, setup: Setup) -> FeatureScorer:
@@ -55,10 +46,6 @@ def _as_it_is(_: Examples, setup: Setup) -> ColumnScorer:
     return ColumnScorer(
         summary=f"{feature} as {kind}", features=(feature,), slope=1 if kind == "risk" else -1
     )
-
-
-def _never(_: Setup) -> bool:
-    return False
 
 
 METHODS = (
@@ -75,7 +62,7 @@ METHODS = (
         "Trusts a claim that other sampled answers repeat, and ignores what it rests on.",
         "#8c8c8c",
         _independent,
-        _never,
+        learns=lambda _: False,
     ),
     Method(
         "cf:FEATURE",
@@ -97,7 +84,7 @@ METHODS = (
         "Takes one column as it is, where a high value means doubtful.",
         "#a6611a",
         _as_it_is,
-        _never,
+        learns=lambda _: False,
     ),
     Method(
         "trust:FEATURE",
@@ -105,6 +92,6 @@ METHODS = (
         "Takes one column as it is, where a high value means trusted.",
         "#a6611a",
         _as_it_is,
-        _never,
+        learns=lambda _: False,
     ),
 )
