@@ -4,7 +4,7 @@ from claimsieve.data.answers import Turn
 from claimsieve.errors import ClaimSieveError
 from claimsieve.models import local
 from claimsieve.models.interface import Sampling
-from claimsieve.models.local import LocalModel, encode_prompt, reply_text
+from claimsieve.models.local import LocalModel, reply_text
 
 TURNS = "{% for m in messages %}{{ m.role }}:{{ m.content }};{% endfor %}"
 NO_SYSTEM = (
@@ -40,7 +40,7 @@ def test_a_prompt_is_rendered_without_thinking(model, template, prompt, expected
 def test_a_template_that_fails_is_named(model):
     model.tokenizer.chat_template = "{{ raise_exception('Tools only') }}"
     with pytest.raises(ClaimSieveError, match=r"chat template .* Tools only"):
-        encode_prompt(model.tokenizer, "Why?")
+        model.encode_prompt("Why?")
 
 
 @pytest.mark.parametrize("special", [[], ["[THINK]", "[/THINK]"]])

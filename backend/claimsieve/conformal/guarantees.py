@@ -51,7 +51,6 @@ class Guarantee(ABC):
     per_group: bool = False
     per_model: bool = False
 
-    name: ClassVar[Promise]
     # Answers are shown whole or not at all. Training answers then fix the thresholds to test.
     whole_answers: ClassVar[bool]
 
@@ -148,7 +147,6 @@ class Guarantee(ABC):
 class ClaimsGuarantee(Guarantee):
     """With probability 1 − α, an answer keeps no bad claim. An empty answer is a success."""
 
-    name = "claims"
     whole_answers = False
 
     def deciding(self, risks: Risks) -> Risks:
@@ -194,7 +192,6 @@ class ShownGuarantee(Guarantee):
 
     confidence: float = 0.9
 
-    name = "shown"
     whole_answers = True
 
     def deciding(self, risks: Risks) -> Risks:

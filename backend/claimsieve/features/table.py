@@ -193,8 +193,8 @@ class ClaimTable:
 
     def take(self, answers: Ints) -> "ClaimTable":
         claims = self.graphs.claims_of(answers)
-        return ClaimTable(
-            providers=self.providers,
+        return replace(
+            self,
             values=self.values[claims],
             graphs=self.graphs.take(answers),
             tie_breaks=self.tie_breaks[answers],
@@ -203,7 +203,6 @@ class ClaimTable:
             unfinished=self.unfinished[claims],
             exempt=self.exempt[claims],
             claims_under=self.claims_under[claims],
-            read_in_place=self.read_in_place,
         )
 
 

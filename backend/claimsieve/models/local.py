@@ -133,20 +133,6 @@ def _rendered(tokenizer: PreTrainedTokenizerBase, turns: list[dict[str, str]]) -
     raise ClaimSieveError(f"The chat template of {tokenizer.name_or_path!r} failed: {cause}")
 
 
-def encode_prompt(tokenizer: PreTrainedTokenizerBase, prompt: Prompt) -> list[int]:
-    turns = messages(prompt)
-    if not tokenizer.chat_template:
-        return list(tokenizer.encode("\n\n".join(turn["content"] for turn in turns) + "\n"))
-    text = _rendered(tokenizer, turns)
-    # A template with no switch opens the model's reasoning for it.
-    if text.rstrip().endswith("<think>"):
-        text += "\n</think>\n\n"
-    # gpt-oss must name a channel before its first word, and would choose the one for reasoning.
-    if text.endswith("<|start|>assistant"):
-        text += "<|channel|>final<|message|>"
-    return list(tokenizer.encode(text, add_special_tokens=False))
-
-
 def reply_text(tokenizer: PreTrainedTokenizerBase, tokens: list[int]) -> tuple[str, bool]:
     """The reply without its reasoning, and whether it had any."""
     # The marks around reasoning may be special tokens, so those go last.
@@ -202,7 +188,19 @@ class LocalModel(Checkpoint):
         return int(rope["original_max_position_embeddings"]) if is_long else self.context
 
     def encode_prompt(self, prompt: Prompt) -> list[int]:
-        return encode_prompt(self.tokenizer, prompt)
+        turns = messages(prompt)
+        if not self.tokenizer.chat_template:
+            return list(
+                self.tokenizer.encode("\n\n".join(turn["content"] for turn in turns) + "\n")
+            )
+        text = _rendered(self.tokenizer, turns)
+        # A template with no switch opens the model's reasoning for it.
+        if text.rstrip().endswith("<think>"):
+            text += "\n</think>\n\n"
+        # gpt-oss must name a channel before its first word, and would choose the one for reasoning.
+        if text.endswith("<|start|>assistant"):
+            text += "<|channel|>final<|message|>"
+        return list(self.tokenizer.encode(text, add_special_tokens=False))
 
     def stop_tokens(self) -> set[int]:
         configured = self.network.generation_config.eos_token_id
