@@ -10,6 +10,7 @@ import claimsieve as cs
 from claimsieve.data.native import to_line
 from claimsieve.data.reading import read_questions
 from claimsieve.features.rescoring import Rescoring
+from claimsieve.serving.monitor import Monitor
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -52,6 +53,15 @@ def test_fit_filter_check_and_report(run):
     page = Path("r.html").read_text()
     assert "at least 80 of 100" in page
     assert "claimsieve report old.jsonl --alpha 0.2 --method hazard" in page
+
+
+def test_monitor_says_how_a_served_filter_stands_and_takes_its_id(run, monkeypatch, tmp_path):
+    monkeypatch.setenv("CLAIMSIEVE_HOME", str(tmp_path / "home"))
+    assert "No filter has been served" in run("monitor").err
+    served = Monitor.of(cs.ClaimFilter.load(SAMPLES / "filter-v1.json"), "f.json").path.stem
+    assert run("monitor").out.startswith(f"{served} f.json: Not tested for drift yet.")
+    assert run(f"monitor --acknowledge {served}").out.startswith(served)
+    assert f"Monitors: {served}." in run("monitor --acknowledge other", expected=1).err
 
 
 def test_a_filter_whose_features_are_all_there_loads_no_torch():

@@ -29,6 +29,7 @@ COMMANDS = {
     "report": "results:report",
     "filter": "filters:apply",
     "serve": "serve:serve",
+    "monitor": "results:monitor",
     "check": "filters:check",
     "prepare": "results:prepare",
     "remove": "data:remove",
