@@ -11,6 +11,7 @@ import pytest
 import claimsieve as cs
 from claimsieve.cli.main import main
 from claimsieve.data.native import to_line
+from claimsieve.features.entailment import MULTILINGUAL_MODEL
 from claimsieve.features.interface import stamp_of
 from tests.features.tiny import TinyVerifier, save_tiny_inference_model
 from tests.models.fakes import MockServer, reply
@@ -107,6 +108,16 @@ def test_a_filter_runs_its_annotators_again(run, models):
 def test_mistakes_are_named(run, flags, message):
     assert message in run(f"score few.jsonl -o out.jsonl {flags}", fails=True).err
     assert not Path("out.jsonl").exists()
+
+
+@pytest.mark.parametrize("command", ["fit -o f.json", "evaluate"])
+def test_the_default_model_suits_the_script_of_the_answers(run, monkeypatch, command):
+    def name_the_model(answers, choices, report):
+        raise cs.ClaimSieveError(choices["entailment"].name)
+
+    monkeypatch.setattr("claimsieve.filters.labelled.chosen_annotators", name_the_model)
+    write("ru.jsonl", (replace(each, context=("Башня из железа.",)) for each in answers(40)))
+    assert MULTILINGUAL_MODEL in run(f"{command} ru.jsonl --with entailment", fails=True).err
 
 
 def test_a_missing_context_is_found_before_any_model_runs(run):

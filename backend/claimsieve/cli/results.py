@@ -108,12 +108,13 @@ def evaluate(
     alphas = alpha or (PAPER_ALPHAS if preset == "paper" else DEFAULT_ALPHAS)
     with progress_bar() as report:
         report("Reading the answers and computing features")
+        answers = load_dataset(data, named_columns(column))
         labelled = prepared(
-            load_dataset(data, named_columns(column)),
+            answers,
             spec.choose,
             by_name(imported(annotators)),
             without=spec.without,
-            choices=model_choices(models, model, server),
+            choices=model_choices(models, model, server, answers=answers),
             report=report,
         )
         for note in labelled.notes:
