@@ -6,7 +6,7 @@ import pytest
 
 from claimsieve.data.answers import Turn
 from claimsieve.data.chats import MAX_TURNS
-from claimsieve.data.reading import Unreadable, each_answer, read_files
+from claimsieve.data.reading import Unreadable, answer_of, each_record, read_files
 from claimsieve.data.roles import Roles
 from claimsieve.errors import ClaimSieveError, ClaimSieveWarning
 from tests.data.test_tables import saved
@@ -162,7 +162,7 @@ def test_half_a_batch_says_what_is_missing(read, half):
 
 
 def test_a_stream_names_a_failed_request(tmp_path):
-    (failed,) = each_answer(written(tmp_path / "in.jsonl", request("c"), FAILED))
+    (failed,) = map(answer_of, each_record(written(tmp_path / "in.jsonl", request("c"), FAILED)))
     assert isinstance(failed, Unreadable)
     assert failed.id == "c"
 

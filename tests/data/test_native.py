@@ -9,7 +9,7 @@ from claimsieve.data.labels import Labelling
 from claimsieve.data.native import to_line
 from claimsieve.data.opening import MAX_LINE_CHARACTERS
 from claimsieve.data.origin import Generation, ModelId, Origin, Stamp
-from claimsieve.data.reading import each_answer, read_dataset
+from claimsieve.data.reading import answer_of, each_record, read_dataset
 from claimsieve.errors import ClaimSieveError, ClaimSieveWarning
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "answers-v1.jsonl"
@@ -162,7 +162,7 @@ def test_a_missing_file_is_named(tmp_path, name):
 
 def test_lines_are_read_one_at_a_time(tmp_path):
     (tmp_path / "in.jsonl").write_text(json.dumps(GOOD) + "\nbroken\n")
-    assert next(each_answer(tmp_path / "in.jsonl")).id == "a"
+    assert next(map(answer_of, each_record(tmp_path / "in.jsonl"))).id == "a"
 
 
 def test_a_line_that_is_written_can_be_read_back(read):

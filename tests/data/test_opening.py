@@ -17,7 +17,7 @@ from pyarrow import parquet
 from claimsieve.data import json_files, opening, sheets, sources
 from claimsieve.data.answers import Answer
 from claimsieve.data.opening import MAX_LINE_CHARACTERS
-from claimsieve.data.reading import each_answer
+from claimsieve.data.reading import answer_of, each_record
 from claimsieve.errors import ClaimSieveError, ClaimSieveWarning
 
 GOOD = b'{"question": "q", "text": "a"}'
@@ -33,7 +33,7 @@ BAD = {
 def test_a_stream_goes_on_past_a_bad_line(tmp_path, cause):
     lines = [BAD[cause], GOOD, b'{"id": 7, "question": "q", "claims": 1}', BAD[cause], GOOD]
     (tmp_path / "in.jsonl").write_bytes(b"\n".join(lines))
-    found = list(each_answer(tmp_path / "in.jsonl"))
+    found = list(map(answer_of, each_record(tmp_path / "in.jsonl")))
     assert [each.id for each in found] == ["answer-1", "answer-2", "7", "answer-4", "answer-5"]
     assert [isinstance(each, Answer) for each in found] == [False, True, False, False, True]
     assert "in.jsonl, line 4" in found[3].error
@@ -42,7 +42,7 @@ def test_a_stream_goes_on_past_a_bad_line(tmp_path, cause):
 
 def test_a_stream_goes_on_past_a_bad_answer_of_a_table(tmp_path):
     (tmp_path / "in.csv").write_text("answer_id,question,claim,label\na,q,c,maybe\nb,q,c,no\n")
-    bad, good = each_answer(tmp_path / "in.csv")
+    bad, good = map(answer_of, each_record(tmp_path / "in.csv"))
     assert (bad.id, "line 2" in bad.error, good.claims[0].label) == ("a", True, False)
 
 
@@ -51,7 +51,7 @@ def test_standard_input_gives_an_answer_before_the_next_line_is_written(monkeypa
     os.set_blocking(source, False)
     with os.fdopen(source) as stream, os.fdopen(sink, "wb", buffering=0) as writer:
         monkeypatch.setattr(sys, "stdin", stream)
-        answers = each_answer("-")
+        answers = map(answer_of, each_record("-"))
         for number in (1, 2):
             writer.write(GOOD + b"\n")
             assert next(answers).id == f"answer-{number}"

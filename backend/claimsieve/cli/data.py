@@ -1,7 +1,6 @@
 """Commands about datasets."""
 
 import sys
-from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option, confirm
@@ -18,19 +17,18 @@ from claimsieve.cli.options import (
     named_columns,
 )
 from claimsieve.cli.terminal import print_json, print_table, save_answers, say
-from claimsieve.data.answers import Answer
-from claimsieve.data.opening import STANDARD_INPUT
-from claimsieve.data.reading import Unreadable, each_answer, read_files, tell
+from claimsieve.data.reading import Unreadable, answer_of, read_files, tell
 from claimsieve.data.roles import Roles
 from claimsieve.data.sheets import SEPARATORS, Shape
 from claimsieve.datasets.catalogue import CATALOGUE
 from claimsieve.datasets.labeller import Labeller, check_references
 from claimsieve.datasets.library import (
-    existing_file,
     imported_names,
+    input_path,
     is_named,
     labels_at_stake,
     load_dataset,
+    records_of,
     remove_dataset,
 )
 from claimsieve.errors import ClaimSieveError, warn
@@ -82,7 +80,7 @@ def convert(
     if len(data) == 1 and is_named(data[0]):
         dataset = load_dataset(data[0], roles.chosen)
     else:
-        paths = [STANDARD_INPUT if each == "-" else existing_file(each) for each in data]
+        paths = [input_path(each) for each in data]
         shape = Shape(separator and SEPARATORS.get(separator, separator), header_row)
         dataset = read_files(paths, roles, shape)
         tell(", ".join(data), roles)
@@ -152,16 +150,10 @@ def clear_cache() -> None:
     say(f"Freed {size / 1e6:.1f} MB.")
 
 
-def _each_answer(data: str, columns: dict[str, str]) -> Iterable[Answer | Unreadable]:
-    if is_named(data):
-        return load_dataset(data, columns)
-    return each_answer(STANDARD_INPUT if data == "-" else existing_file(data), columns)
-
-
 def lint(data: Data, column: Column = None) -> None:
     """Name each provably wrong statement, in one JSON line an answer. DATA may be -."""
     first_error = ""
-    for answer in _each_answer(data, named_columns(column)):
+    for answer in map(answer_of, records_of(data, named_columns(column))):
         if isinstance(answer, Unreadable):
             print_json(answer._asdict())
             first_error = first_error or answer.error

@@ -1,7 +1,6 @@
 """Commands that make, apply and check a filter."""
 
 import shlex
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -13,10 +12,9 @@ from claimsieve.cli.annotate import Models, model_choices
 from claimsieve.cli.options import Column, Data, FilterFile, named_columns
 from claimsieve.cli.settings import with_settings
 from claimsieve.cli.terminal import as_json, print_json, say
-from claimsieve.cli.workers import Filtering, Record, filter_stream
+from claimsieve.cli.workers import Filtering, filter_stream
 from claimsieve.dashboard.views.wording import labels_sentence
-from claimsieve.data.reading import each_record
-from claimsieve.datasets.library import existing_file, is_named, load_dataset
+from claimsieve.datasets.library import load_dataset, records_of
 from claimsieve.errors import warn
 from claimsieve.evaluation.audit import audit, findings
 from claimsieve.features.providers import imported
@@ -94,14 +92,7 @@ def apply(
     """Filter answers, and print one JSON line for each. DATA may be - for standard input."""
     sieve = ClaimFilter.load(filter_file, annotators=imported(annotators)).using(server=server)
     failed = 0
-    records: Iterable[Record]
-    if data != "-" and is_named(data):
-        records = load_dataset(data, named_columns(column))
-    else:
-        columns = named_columns(column)
-        records = each_record(
-            Path(data) if data == "-" else existing_file(data), columns, sieve.scorer.features
-        )
+    records = records_of(data, named_columns(column), sieve.scorer.features)
     is_pipe = data == "-" or Path(data).is_fifo()
     # Each process would load its own copy of a model.
     jobs = jobs or (1 if sieve.models else None)

@@ -64,7 +64,7 @@ class Filtering:
 
     def __call__(self, records: Sequence[Record]) -> Done:
         with collected_warnings() as notes:
-            read = [each if isinstance(each, Answer) else answer_of(each) for each in records]
+            read = [answer_of(each) for each in records]
             results = list(self._results(read))
         lines = (each._asdict() if isinstance(each, Unreadable) else each for each in results)
         doubts = dict.fromkeys(

@@ -98,8 +98,10 @@ def tell(source: object, roles: Roles) -> None:
         print(f"{source}: {roles.account}", file=sys.stderr)
 
 
-def answer_of(pending: Pending) -> Answer | Unreadable:
+def answer_of(pending: Pending | Answer) -> Answer | Unreadable:
     """Check and split a record. This is the costly half of reading."""
+    if isinstance(pending, Answer):
+        return pending
     try:
         return pending.answer()
     except ClaimSieveError as error:
@@ -116,11 +118,6 @@ def each_record(
             tell(path, roles)
             is_told = True
         yield pending
-
-
-def each_answer(path: Path, columns: Columns | None = None) -> Iterator[Answer | Unreadable]:
-    """Yield answers as they are read, going on past a bad record."""
-    return map(answer_of, each_record(path, columns))
 
 
 def _sound(records: Iterable[Pending]) -> Iterator[tuple[Pending, Answer]]:

@@ -11,7 +11,8 @@ from filelock import FileLock
 
 from claimsieve.data.answers import Answer, Dataset, with_features, with_origin
 from claimsieve.data.native import to_line
-from claimsieve.data.reading import read_dataset, warn_of_missed_passages
+from claimsieve.data.opening import STANDARD_INPUT
+from claimsieve.data.reading import Pending, each_record, read_dataset, warn_of_missed_passages
 from claimsieve.data.roles import Columns, Roles
 from claimsieve.datasets.answer_file import append_answers, read_answers
 from claimsieve.datasets.catalogue import CATALOGUE, Entry, load_catalogued
@@ -78,6 +79,10 @@ def existing_file(data: str) -> Path:
     return Path(data)
 
 
+def input_path(data: str) -> Path:
+    return STANDARD_INPUT if data == "-" else existing_file(data)
+
+
 def load_dataset(data: str, columns: Columns | None = None) -> Dataset:
     if not is_named(data):
         return read_dataset(existing_file(data), columns)
@@ -90,6 +95,15 @@ def load_dataset(data: str, columns: Columns | None = None) -> Dataset:
     if dataset[0].origin.served and "context" not in (columns or {}):
         warn_of_missed_passages(data, dataset, Roles.advice)
     return dataset
+
+
+def records_of(
+    data: str, columns: Columns, features: Sequence[str] = ()
+) -> Iterable[Pending | Answer]:
+    """Give a named dataset's answers, or the records of a file or of `-` as they are read."""
+    if is_named(data):
+        return load_dataset(data, columns)
+    return each_record(input_path(data), columns, features)
 
 
 def stored_answers(name: str) -> Dataset:
