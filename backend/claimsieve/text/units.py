@@ -111,7 +111,6 @@ _CURRENCY_NAMES = """$ dollar dollars|US$ usd|C$ cad|A$ aud|€ euro euros eur|�
 _CURRENCIES = {
     name.lower(): names.split()[0] for names in _CURRENCY_NAMES.split("|") for name in names.split()
 }
-_CURRENCY_BEFORE = re.compile(r"((?:\b[A-Z]{1,2})?\$|[€£¥₹₩]|\b[A-Z]{3}) ?[-−]?$")
 _UNIT_WORD = re.compile(
     r"""[ -]{0,3} (?: (?P<percent> %|per\ ?cent(?:age)?\b ) | (?P<points> basis\ points?|bps?\b )
       | (?:°|degrees?\b) (?:\ ?(?P<degrees>[CF])(?:elsius|ahrenheit)?\b)?
@@ -262,30 +261,26 @@ def read_quantity(value: str) -> Quantity | None:
         if large and small and (converted := value_in(large, small)):
             return small._replace(value=converted + small.value)
     match = _match(value)
-    if not match or not (found := _quantity_at(match)):
-        return None
-    quantity, end = found
-    nouns = re.findall(r"[^\W\d]{2,}", match.string[end:].lower())
-    return quantity._replace(nouns=frozenset(noun.removesuffix("s") for noun in nouns))
+    return _quantity_of(match) if match else None
 
 
-def _quantity_at(match: re.Match[str]) -> tuple[Quantity, int] | None:
-    """Read a match of `QUANTITY` with the currency and the unit around it. Say where they end."""
+def _quantity_of(match: re.Match[str]) -> Quantity | None:
+    """Read a match of `QUANTITY`, with the unit and the nouns that follow it."""
     try:
         (amount, *_), places = exact_values(match["number"])
     except (ValueError, ZeroDivisionError):
         return None
     scale_word = (match["scale"] or "").strip().lower().removesuffix("s")
     scale = SCALES.get(SCALE_LETTERS.get(scale_word, scale_word), 1)
-    start = match.start("number")
-    before = _CURRENCY_BEFORE.search(match.string, max(start - 6, 0), start)
-    currency = _CURRENCIES.get(before[1].lower(), match["currency"] or "") if before else ""
+    currency = match["currency"] or ""
     unit, end = _unit_after(match.string, match.end("scale" if match["scale"] else "number"))
     if unit and unit[0] in _CURRENCIES.values():
         currency, unit = unit[0], unit[1:]
     value = -amount * scale if match["sign"] or match["late_sign"] else amount * scale
     is_scaled = scale > 1 or "e" in match["number"].lower()
-    return Quantity(value, 0 if is_scaled else places, unit, scale, currency), end
+    words = re.findall(r"[^\W\d]{2,}", match.string[end:].lower())
+    nouns = frozenset(word.removesuffix("s") for word in words)
+    return Quantity(value, 0 if is_scaled else places, unit, scale, currency, nouns)
 
 
 def _unit_after(text: str, start: int) -> tuple[tuple[str, ...], int]:

@@ -73,8 +73,6 @@ class _Parser:
             ahead = self.rest[-1]
             kind, sign = ("number", "") if isinstance(ahead, Number) else ahead
             if kind == "postfix":
-                if above > _BINDING["^"]:
-                    return tree
                 self.rest.pop()
                 tree = Node(sign, (tree,))
                 continue
