@@ -30,8 +30,6 @@ from claimsieve.text.splitting import SPLITTER_VERSION, claim_bounds, lay_out
 
 MAX_ANSWER_CHARACTERS = 200_000
 MAX_CLAIMS = 1_000
-# The origin of an answer that came as raw text, with nothing else known about it.
-CUT_BY_RULES = Origin(splitter=SPLITTER_VERSION, edges_inferred=True)
 
 
 class Turn(NamedTuple):
@@ -216,7 +214,7 @@ class Answer:
             samples=cast(tuple[str, ...], samples),  # Checked, and made a tuple, with the rest.
             text=text,
             context=passages,
-            origin=CUT_BY_RULES,
+            origin=Origin(splitter=SPLITTER_VERSION, edges_inferred=True),
         )
 
     @property
@@ -412,16 +410,9 @@ def with_verdict(answer: Answer, is_right: bool, labelled_by: str | None) -> Ans
     return with_labels(answer, labels, labelled_by)
 
 
-def labels_of_stretches(
-    answer: Answer, false: Sequence[Span], unknown: Sequence[Span] = ()
-) -> list[bool | None]:
-    """Label the claims by the false and unknown stretches of the text that they meet."""
-    return labels_by_overlap(answer.layout()[1], false, unknown)
-
-
 def with_false_spans(answer: Answer, spans: Sequence[Span]) -> Answer:
     """Label the answer by the false stretches of its text. With none, all of it is true."""
-    text = answer.layout()[0]
+    text, bounds = answer.layout()
     if text != answer.text:
         raise ClaimSieveError("span labels need the answer's `text`, with its claims word for word")
     for start, end in spans:
@@ -430,7 +421,7 @@ def with_false_spans(answer: Answer, spans: Sequence[Span]) -> Answer:
                 f"the span [{start}, {end}] is no stretch of the text, which has {len(text):,} "
                 "characters. A span is a start and an end, counted from 0 as in a Python slice"
             )
-    labelled = with_claim_labels(answer, labels_of_stretches(answer, spans))
+    labelled = with_claim_labels(answer, labels_by_overlap(bounds, spans))
     return with_labelling(labelled, false_spans=spans)
 
 

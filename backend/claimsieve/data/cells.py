@@ -26,6 +26,7 @@ _FALSE = (
 # Only these say what they judge. A tool may well tag a span "true" for "is a hallucination".
 _GOOD_VERDICTS = {"correct", "supported", "faithful", "grounded", "accurate", "factual", "pass"}
 _BAD_VERDICTS = "incorrect unsupported unfaithful ungrounded inaccurate hallucinated fail"
+_VERDICTS = {*_GOOD_VERDICTS, *_BAD_VERDICTS.split(), "right", "wrong"}
 _LABELS: dict[str, bool | None] = {
     **dict.fromkeys([*_TRUE.split(), *_GOOD_VERDICTS], True),
     **dict.fromkeys([*_FALSE.split(), *_BAD_VERDICTS.split()], False),
@@ -74,12 +75,7 @@ def is_label(value: object) -> bool:
 
 def is_verdict(word: object) -> bool:
     """Whether a word says by itself that a text is right or wrong, as "yes" does not."""
-    return str(word).strip().casefold() in {
-        *_GOOD_VERDICTS,
-        *_BAD_VERDICTS.split(),
-        "right",
-        "wrong",
-    }
+    return str(word).strip().casefold() in _VERDICTS
 
 
 def is_missing(cell: str) -> bool:

@@ -69,10 +69,7 @@ def _champ(document: Record) -> Iterator[Record]:
                 "group": problem["category"],
                 "text": text,
                 "splitter": SPLITTER_VERSION,
-                "claims": [
-                    {"text": text[start:end], "label": label}
-                    for (start, end), label in zip(bounds, labels, strict=True)
-                ],
+                "claims": _claims((text[start:end] for start, end in bounds), labels),
                 # Several settings often gave the very same text, which would vouch for itself.
                 "samples": [
                     other

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from claimsieve.data.answers import (
     Answer,
-    labels_of_stretches,
     split,
     with_claim_labels,
     with_features,
@@ -14,7 +13,7 @@ from claimsieve.data.answers import (
     with_text,
     with_verdict,
 )
-from claimsieve.data.labels import SampleLabel, Span
+from claimsieve.data.labels import SampleLabel, Span, labels_by_overlap
 from claimsieve.errors import ClaimSieveError
 from claimsieve.text.edges import reading_order
 from claimsieve.text.splitting import SPLITTER_VERSION
@@ -61,7 +60,7 @@ def recut(answer: Answer) -> Answer:
     if is_same_cut or all(claim.label is None for claim in answer.claims):
         return fresh
 
-    labels = labels_of_stretches(fresh, *_doubted_stretches(answer, text))
+    labels = labels_by_overlap(fresh.layout()[1], *_doubted_stretches(answer, text))
     if all(label is None for label in labels):
         # It must not pass for an answer that nobody has begun.
         fresh = with_labelling(fresh, draft=True)

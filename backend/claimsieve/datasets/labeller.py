@@ -142,12 +142,8 @@ class Labeller:
 def undoable(dataset: str) -> dict[str, int]:
     """Find the revisions of the answers that were labelled in a batch and not edited since."""
     store = LabelStore(dataset)
-
-    def last_action(answer_id: str) -> str:
-        return [edit.action for edit in store.history(answer_id) if edit.action != FEATURES][-1]
-
     return {
         answer_id: edit.revision
         for answer_id, edit in store.latest().items()
-        if (last_action(answer_id) if edit.action == FEATURES else edit.action) == BATCH_ACTION
+        if (store.steps(answer_id)[-1] if edit.action == FEATURES else edit).action == BATCH_ACTION
     }

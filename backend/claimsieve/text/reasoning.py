@@ -86,10 +86,6 @@ def starts_in_reasoning(text: str) -> bool:
     return not reasoning_bounds(all_but_the_closing_tag)
 
 
-def opens_like_reasoning(text: str) -> bool:
-    return bool(_THINKING_ALOUD.match(text))
-
-
 def may_be_reasoning(beginning: str, awaits_closing_tag: bool | None) -> bool:
     """Say whether a closing tag may yet show that all of a reply so far was reasoning.
 
@@ -97,7 +93,7 @@ def may_be_reasoning(beginning: str, awaits_closing_tag: bool | None) -> bool:
     known, the reply's first words tell.
     """
     if awaits_closing_tag is None:
-        awaits_closing_tag = opens_like_reasoning(beginning)
+        awaits_closing_tag = bool(_THINKING_ALOUD.match(beginning))
     return awaits_closing_tag and not reasoning_bounds(beginning)
 
 
