@@ -84,7 +84,7 @@ def show_path() -> None:
             f"claimsieve serve {UPSTREAM} --sample {data} --sample-rate 1",
         ),
         "Label": (f"Choose {data} in the sidebar, and label its answers as they come.", None),
-        "Fit": ("Fit and download the filter above, or run this.", fit),
+        "Fit": ("Make the filter from the labelled answers.", fit),
         "Shadow": (
             "The filter judges each answer, and your readers see no change.",
             f"{serve} --shadow",
@@ -167,5 +167,5 @@ if fitted and step == "Use it":
     show_usage(fitted)
 elif at_any_alpha in trials and step == "Try it":
     try_filter(trials[at_any_alpha], is_pasting=True)
-elif step == "Try it":
+elif step == "Try it" and not is_turned_off("trying a filter"):
     notice("Press “Fit the filter” first.", "quiet")

@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 
 import claimsieve as cs
+from claimsieve.data.origin import ModelId
+from claimsieve.features.providers import Provider
+from claimsieve.filters.report import refit_notice
 
 SAMPLES = Path(__file__).parent / "samples"
 EARLIER = ["filter-v1.json", "filter-v1-raw.json", "filter-v2.json", "filter-v2-entailment.json"]
@@ -77,3 +80,11 @@ def test_a_filter_of_todays_format_opens_whole(tmp_path):
     cs.ClaimFilter.load(SAMPLES / "filter-v4.json").save(tmp_path / "again.json")
     stored = json.loads((SAMPLES / "filter-v4.json").read_text())
     assert json.loads((tmp_path / "again.json").read_text()) == stored
+
+
+def test_the_command_in_the_warning_names_a_judge_whose_verdicts_are_out_of_date():
+    old = cs.ClaimFilter.load(SAMPLES / "filter-v2.json")
+    served = ModelId(name="qwen3", precision="server")
+    judge = Provider(name="judge", version=1, models=(served,), features=("judge_trust",))
+    notice = refit_notice(old.model_copy(update={"providers": (*old.providers, judge)}), "f.json")
+    assert notice.endswith("--with judge --model judge=qwen3 --server URL -o f.json")

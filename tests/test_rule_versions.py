@@ -12,6 +12,9 @@ import pytest
 
 import claimsieve as cs
 from claimsieve.data.variants import order_of_claims, recut
+from claimsieve.features.entailment import pairs_of
+from claimsieve.features.interface import Evidence
+from claimsieve.features.judge import _attempt, step_prompts
 from claimsieve.features.registry import ANNOTATORS
 from claimsieve.features.table import featurise
 from claimsieve.filters.saved import RULES_VERSION
@@ -40,13 +43,18 @@ def corpora():
 def todays_results():
     """Hash what each versioned part makes of the same answers, by its name and version."""
     cut, rules = [], [sorted(PHRASES)]
-    features = {each.name: [] for each in ANNOTATORS if each.descriptions and not each.is_stored}
+    features = {each.name: [] for each in ANNOTATORS if each.descriptions}
     for answers in corpora():
         cut += [[(claim.text, claim.parents) for claim in each.claims] for each in answers]
         table = featurise(answers)
         rules += [list(map(order_of_claims, answers)), table.claims_under.tolist()]
+        # A model's features change with what it is shown, and no model is needed to see that.
+        for evidence in (Evidence.of(each) for each in answers if each.context):
+            features["entailment"].append(pairs_of(evidence))
+            features["detector"].append(evidence.statements)
+            features["judge"].append(step_prompts(_attempt(evidence), True))
         for provider in table.providers:
-            if provider.name in features:
+            if provider.name in features and not provider.annotator({}).is_stored:
                 columns = table.columns(provider.features)
                 features[provider.name].append([f"{total:.4g}" for total in columns.sum(axis=0)])
     found = {f"splitter {SPLITTER_VERSION}": digest(cut), f"rules {RULES_VERSION}": digest(rules)}

@@ -7,7 +7,11 @@ import pytest
 
 import claimsieve as cs
 from claimsieve.data.answers import with_labelling, with_labels, with_origin, with_verdict
+from claimsieve.data.origin import Generation
+from claimsieve.evaluation.audit import audit
 from claimsieve.filters.provenance import short_hash
+from claimsieve.serving.metrics import count_result
+from claimsieve.serving.monitor import Tally
 from tests.test_served_text import fitted, sentence
 
 pytestmark = pytest.mark.filterwarnings("ignore::claimsieve.ClaimSieveWarning")
@@ -104,3 +108,21 @@ def test_a_saved_filter_holds_no_word_of_its_questions(sourced):
     private = [replace(answer, question=f"Hiv? {answer.question}") for answer in sourced]
     saved = cs.fit(private, **NO_MODEL).to_json()
     assert short_hash("hiv") not in saved and "hiv" not in saved.lower()
+
+
+def test_an_answer_that_is_marked_throughout_counts_as_empty(sourced):
+    sieve = cs.fit(sourced, **NO_MODEL)
+    invented = cs.Answer.from_text(**WARRANTY, text="Zebras juggle 9 plutonium umbrellas in Peru.")
+    tally = Tally()
+    count_result(tally, sieve.apply(invented))
+    assert tally.counts["empty", ""] == audit(sieve, [invented]).empty_rate == 1
+
+
+def test_a_fit_says_that_an_unknown_setting_of_its_answers_voids_requests(sourced):
+    asked = Generation(model="writer", request={"unknown": ["provider"]})
+    sieve = cs.fit([with_origin(answer, generation=asked) for answer in sourced], **NO_MODEL)
+    assert "asked for with provider" in str(sieve)
+    new = cs.Answer.from_text(**WARRANTY, text="It lasts two years.")
+    plain = asked.model_copy(update={"request": {}})
+    assert sieve.apply(with_origin(new, generation=plain)).mismatches == ("unknown setting",)
+    assert sieve.apply(new).guaranteed, "What a caller does not state is no mismatch."

@@ -10,6 +10,7 @@ import pytest
 
 import claimsieve as cs
 from claimsieve.cli.main import main
+from claimsieve.data.answers import with_origin
 from claimsieve.data.native import to_line
 from claimsieve.features.entailment import MULTILINGUAL_MODEL
 from claimsieve.features.interface import stamp_of
@@ -166,3 +167,17 @@ def test_a_filter_finds_its_served_judge_by_the_environment(run, monkeypatch):
         sieve = cs.ClaimFilter.load("filter.json")
         assert [len(sieve.filter("Why not?", f"ab aa{end}").kept) for end in "ox"] == [1, 0]
         assert {request["model"] for request in server.requests} == {"big"}
+
+
+def test_answers_that_an_earlier_release_cut_and_scored_still_give_a_filter_for_text(run, models):
+    def cut_as_one(answer):
+        text = f"## Solution\n{answer.claims[0].text}"
+        claim = replace(answer.claims[0], text=text)
+        return with_origin(cs.Answer(answer.question, [claim], id=answer.id, text=text), splitter=3)
+
+    write("old.jsonl", map(cut_as_one, answers(30)))
+    run(f"score old.jsonl -o old.jsonl --with verifier --model {models['verifier']}")
+    assert "--upstream" in run("fit old.jsonl -o filter.json --alpha 0.2").err
+    sieve = cs.ClaimFilter.load("filter.json")
+    assert [annotator.name for _, annotator in sieve.models] == ["verifier"]
+    assert len(sieve.filter("Why not?", "## Solution\nab aao").statuses) == 2

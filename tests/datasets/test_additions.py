@@ -1,4 +1,6 @@
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -8,7 +10,12 @@ from claimsieve.data.writing import claims_as_csv
 from claimsieve.datasets.additions import add_answers, plan_addition, undo_addition
 from claimsieve.datasets.label_session import first_error_at, merged_with_next
 from claimsieve.datasets.label_store import save_edit
-from claimsieve.datasets.library import extend_dataset, import_dataset, remove_dataset
+from claimsieve.datasets.library import (
+    addition_path,
+    extend_dataset,
+    import_dataset,
+    remove_dataset,
+)
 
 TEXT = "It opens at 7. It is free."
 
@@ -97,3 +104,9 @@ def test_labels_go_to_a_spreadsheet_and_come_back(tmp_path):
     (tmp_path / "labels.csv").write_bytes(table.replace(b'free.","",', b'free.","no",', 1))
     plan = plan_addition(cs.load("mine"), cs.load(tmp_path / "labels.csv"))
     assert (plan.known, plan.new, [*plan.labelled], plan.differing) == (4, [], ["0"], {})
+
+
+def test_an_addition_that_format_1_recorded_can_be_undone():
+    shutil.copy(Path(__file__).parents[1] / "samples" / "addition-v1.json", addition_path("mine"))
+    undo_addition("mine")
+    assert state() == {"0": ([None, None], None), "1": ([True, True], None)}

@@ -110,3 +110,6 @@ def test_read_only_pages_name_no_missing_control(visit, monkeypatch):
     monkeypatch.setenv("CLAIMSIEVE_READ_ONLY", "1")
     for name, missing in (("train", "Train the sidebar"), ("ask", "Put a question")):
         assert missing not in visit(name).app.main.caption[0].value
+    for step in ("Use it", "Try it"):
+        text = visit("deploy", step=step).text
+        assert "filter above" not in text and "Press “Fit the filter”" not in text

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import claimsieve as cs
 from claimsieve.filters.stream import FilterStream
+from claimsieve.serving.decisions import read_decisions
 from claimsieve.text.display import DisplayStyle
 from tests.serving.filters import (
     CLOSES,
@@ -249,3 +250,16 @@ def test_what_is_streamed_is_the_whole_answers_display_however_it_is_cut(rag):
     with proxied(rag, None) as (http, upstream):
         client = official(http)
         check()
+
+
+def test_what_a_reader_got_of_a_stream_that_broke_off_is_logged(rag, tmp_path):
+    seen, shown, log = threading.Event(), [], tmp_path / "decisions.jsonl"
+
+    def script(request):
+        return streamed(request, after_opening(seen), finish=None)
+
+    with proxied(rag, script, log=log) as (http, _), pytest.raises(openai.APIError):
+        read_into(shown, pieces(http, "chat"), seen)
+    (decision,) = read_decisions(log)
+    assert decision.result.display == "".join(shown)
+    assert not (decision.result.complete or decision.result.abstained)

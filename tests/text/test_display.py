@@ -226,3 +226,17 @@ def test_ill_formed_text_cut_anywhere_is_shown_too(text, rng):
     spans = list(pairwise(cuts))
     result = display(text, spans, range(0, len(spans), 2), DisplayStyle(omission=""))
     assert {*filter(str.isalnum, result)} <= {*text, *"leftright", *"end"}
+
+
+@pytest.mark.parametrize(
+    ("marked", "marking", "omitting"),
+    [
+        ("⟨1889.⟩ ⟦It opened then.⟧", "[unverified: 1889.] It opened then.", "[…] It opened then."),
+        ("⟦Hi.⟧\n\n⟨45. That many.⟩", "Hi.\n\n[unverified: 45. That many.]", "Hi.\n\n[…]"),
+        ("⟦1889. Open.⟧\n⟨1901.⟩ ⟦Shut.⟧", "1889. Open.\n[unverified: 1901.] Shut.", None),
+        ("⟦1. Open.⟧\n⟨2. Shut.⟩", "1. Open.\n2. [unverified: Shut.]", "1. Open.\n2. […]"),
+    ],
+)
+def test_a_number_that_may_be_the_answer_does_not_pass_for_a_lists(marked, marking, omitting):
+    assert shown(marked, doubtful="mark") == marking
+    assert omitting is None or shown(marked) == omitting

@@ -69,8 +69,9 @@ def fit(
     for line in sieve.report():
         say(line)
     flags = [word for name in annotators or () for word in ("--annotator", name)]
-    saved = shlex.join([str(output), *flags])
-    say(f"Next: `claimsieve filter {saved} ANSWERS`, or `claimsieve serve {saved} --upstream URL`.")
+    saved = shlex.join([str(output), *flags, *(["--server", server] if server else [])])
+    proxy = "" if sieve.requirements.given_claims else " --upstream URL"
+    say(f"Next: `claimsieve filter {saved} ANSWERS`, or `claimsieve serve {saved}{proxy}`.")
 
 
 def apply(

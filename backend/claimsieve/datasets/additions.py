@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -44,6 +45,7 @@ class Addition:
 class _Undoing(BaseModel):
     """What an addition did: the ids it added, the references before it, and where labels stood."""
 
+    format_version: Literal[1] = 1
     added: set[str]
     references: dict[str, str | None]
     revision: int

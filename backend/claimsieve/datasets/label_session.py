@@ -260,8 +260,9 @@ class LabelSession:
         if kind in ("next", "previous"):
             self.place = (self.place + (1 if kind == "next" else -1)) % len(self.originals)
         elif kind == "go":
-            asked = action.get("place", self.place)
-            place = self._places.get(action.get("id", ""), asked)
+            place = action.get("place", self.place)
+            if action.get("id") in self._places:
+                place = self._places[action["id"]]
             self.place = min(max(place, 0), len(self.originals) - 1)
         elif kind == "undo":
             self._undo(action["token"], seen)

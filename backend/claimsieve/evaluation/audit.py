@@ -138,7 +138,7 @@ def audit(sieve: ClaimFilter, answers: Sequence[Answer]) -> Audit:
         answers=len(answers),
         already_seen=len(answers) - len(unseen),
         questions=len(results),
-        empty_rate=fmean(result.abstained for result in results) if results else None,
+        empty_rate=fmean(each.abstention is not None for each in results) if results else None,
         drift_p_value=p_value,
         drifted=p_value is not None and p_value < FILE_LEVEL,
         labelled=len(outcomes),

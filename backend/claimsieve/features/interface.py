@@ -409,6 +409,12 @@ class ModelAnnotator(StoredAnnotator):
         stored = self.stored_everywhere(answers)
         return [name for name in self.descriptions if name in stored]
 
+    def partial_features(self, answers: Sequence[Answer], given: Sequence[str]) -> list[str]:
+        partial = super().partial_features(answers, given)
+        if partial and any(map(self.is_stale, answers)):
+            return [f"those of {self.name}, which are out of date until it runs again"]
+        return partial
+
     def is_present(self, answers: Sequence[Answer]) -> bool:
         """A column that only shares one of its names is the user's."""
         if self.is_known_by_names:

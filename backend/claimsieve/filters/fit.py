@@ -13,7 +13,7 @@ from claimsieve.conformal.rule import Risks
 from claimsieve.data.answers import Answer, with_features
 from claimsieve.data.variants import is_raw_text
 from claimsieve.errors import Remedy, warn
-from claimsieve.features.interface import Annotator
+from claimsieve.features.interface import Annotator, ModelAnnotator
 from claimsieve.features.providers import Provider, by_name
 from claimsieve.features.registry import SOURCE, VETO
 from claimsieve.features.table import VETO_FEATURE, ClaimTable
@@ -92,7 +92,7 @@ def calibrated(labelled: Prepared, spec: FitSpec, report: Report = silent) -> Cl
     spec = spec.with_doubtful(labelled.examples.has_sources)
     scorer, held_out, training = trained(labelled.examples, spec)
     providers = _providers(labelled.examples.table, scorer, spec)
-    pipeline = Pipeline(spec, providers, labelled.own, labelled.models)
+    pipeline = Pipeline(spec, providers, labelled.own, _models(labelled, providers))
 
     # Every answer has a text, but only those that came in claims can speak for such claims.
     answers = [labelled.answers[number] for number in held_out.answers.tolist()]
@@ -157,6 +157,15 @@ def _providers(table: ClaimTable, scorer: Scorer, spec: FitSpec) -> tuple[Provid
     if veto and VETO not in spec.without:
         used.append(veto)
     return table.providers_of(used)
+
+
+def _models(labelled: Prepared, providers: Sequence[Provider]) -> list[ModelAnnotator]:
+    """List the fit's models. Raw text that an earlier release cut needs the recorded ones too."""
+    models = {model.name: model for model in labelled.models}
+    if any(each.origin.splitter not in (None, SPLITTER_VERSION) for each in labelled.answers):
+        for recorded in filter(None, (provider.model_annotator() for provider in providers)):
+            models.setdefault(recorded.name, recorded)
+    return list(models.values())
 
 
 def _given_claims(answers: Sequence[Answer]) -> tuple[int | None, Bools]:

@@ -181,6 +181,11 @@ class Provenance(Stored):
     def _questions(self) -> frozenset[str]:
         return frozenset(self.questions)
 
+    @property
+    def unknown_settings(self) -> set[str]:
+        """The settings that ClaimSieve does not know, and that every calibration answer had."""
+        return set.intersection(*map(_unknown_settings, self.generations or (None,)))
+
     def has_seen(self, answer: Answer) -> bool:
         return answer.question_hash in self._questions
 
@@ -206,8 +211,9 @@ class Provenance(Stored):
         if answer.origin.generation and self.generations:
             yield from self._of_generation(answer.origin.generation)
         # The value of such a setting is not kept, so one that all of calibration had counts too.
-        always = list(map(_unknown_settings, self.generations)) or [set()]
-        if unknown := _unknown_settings(answer.origin.generation) or set.intersection(*always):
+        generation = answer.origin.generation
+        unknown = _unknown_settings(generation) or self.unknown_settings
+        if unknown and generation and generation.request is not None:
             yield Mismatch(
                 "unknown setting",
                 f"It or the calibration answers were asked for with {', '.join(sorted(unknown))}, "

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from claimsieve.data.labels import judges_among
+from claimsieve.features.registry import WITH_MODEL
 from claimsieve.filters.requirements import Requirements
 from claimsieve.filters.saved import Outcome, SavedFilter
 
@@ -21,8 +22,25 @@ def promise(saved: SavedFilter) -> str:
     return saved.spec.guarantee.sentence(saved.spec.alpha, provenance.labels_about, judges)
 
 
+def _flags(saved: SavedFilter) -> Iterator[str]:
+    """Name the annotators that a fit would not run again by itself."""
+    for provider in saved.providers:
+        if provider.kind == "own":
+            yield from ("--annotator", "MODULE:NAME")
+        elif provider.models and provider.name in WITH_MODEL:
+            kind = WITH_MODEL[provider.name]
+            if kind.version != provider.version and not kind.is_automatic:
+                yield from (
+                    "--with",
+                    kind.name,
+                    "--model",
+                    f"{kind.name}={provider.models[0].name}",
+                )
+                yield from ("--server", "URL") if provider.is_on_server else ()
+
+
 def refit_notice(saved: SavedFilter, file_name: str) -> str:
-    command = saved.spec.command("fit", saved.provenance.data, "-o", file_name)
+    command = saved.spec.command("fit", saved.provenance.data, *_flags(saved), "-o", file_name)
     return (
         "The filter was calibrated under an earlier release's rules. Fit it again on its "
         f"labelled answers, by their name or their file: {command}"
@@ -55,6 +73,11 @@ def report(saved: SavedFilter, requirements: Requirements, can_stream: bool) -> 
     lines = [promise(saved)]
     if outcome := saved.forms.get("text", saved.calibrated_form).outcome:
         lines += _on_calibration_answers(saved, outcome)
+    if unknown := saved.provenance.unknown_settings:
+        lines.append(
+            f"Its answers were asked for with {', '.join(sorted(unknown))}, which ClaimSieve does "
+            "not know and cannot compare. So it calls no request to the proxy guaranteed."
+        )
     if saved.spec.doubtful == "mark":
         lines.append("It shows the whole answer, with doubtful claims marked as unverified.")
     elif not saved.spec.guarantee.whole_answers:

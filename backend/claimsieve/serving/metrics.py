@@ -44,7 +44,7 @@ def count_result(tally: Tally, result: FilterResult) -> None:
     counts["answers", ""] += 1
     counts["claims", ""] += len(result.risks)
     counts["kept", ""] += len(result.kept)
-    counts["empty", ""] += result.abstained
+    counts["empty", ""] += result.abstention is not None
     counts["warned", ""] += bool(result.warnings)
     for kind in result.mismatches:
         counts["warnings", kind] += 1

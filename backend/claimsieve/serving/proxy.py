@@ -46,6 +46,7 @@ from claimsieve.serving.refusals import (
     upstream_refusal,
 )
 from claimsieve.serving.responses import Memory
+from claimsieve.text.display import Segment
 
 # A stream's status and headers cannot change once it has begun, so it waits a little for them.
 FIRST_SIGN_SECONDS = 2.0
@@ -128,6 +129,7 @@ class Call:
     mismatches: Sequence[Mismatch] = ()
     upstream_headers: dict[str, str] = field(default_factory=dict)
     _live: "_Live | None" = None
+    _is_noted: bool = False
 
     async def news(self, seconds: float) -> None:
         """Wait at most so long for more text, or for the end."""
@@ -149,6 +151,9 @@ class Call:
                 "One of the filter's annotators failed, so nothing more is shown. Send an answer "
                 "to /v1/filter to see why.",
             ) from None
+        finally:
+            if self.shown and self._live and not self._is_noted:
+                self._note_unfinished(self._live.asked)
         if not served.text.startswith(self.shown):
             raise nonsense("a refusal after the answer had begun")
         self.api.remember(served)
@@ -165,9 +170,17 @@ class Call:
         self._note(await self._filter_whole(asked, first, samples))
 
     def _note(self, judged: Judged) -> FilterResult:
+        self._is_noted = True
         shadow = self.proxy.settings.shadow
         self.proxy.keeper.saw(self.batcher.sieve, judged, self.request.state.id, shadow)
         return judged.result
+
+    def _note_unfinished(self, asked: Answer) -> None:
+        """Keep what a reader got of a stream that broke off, or that ended in a tool call."""
+        judged = self._withheld(asked, "The stream ended before its answer did.")
+        sent = (Segment(self.shown, "plain"),)
+        result = replace(judged.result, display=self.shown, segments=sent, abstained=False)
+        self._note(judged._replace(result=result))
 
     def _terms(self, asking: Asking) -> Terms:
         known = self.batcher.sieve.provenance.starts_in_reasoning or None

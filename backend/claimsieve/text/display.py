@@ -23,6 +23,7 @@ _RUN = re.compile(f"{_KEPT}+|{_DROPPED}(?:{_UNCLAIMED}*+{_DROPPED})*+")
 _CONTENT = re.compile(r"[^\W_]")
 _QUOTE_MARKS = re.compile(r"(?<=\n)[ \t]*>[ \t>]*")
 _PIPE = re.compile(r"(?<!\\)\|")
+_LIST_NUMBER = re.compile(r"(\d+)[.)][ \t]*$")
 _UNASSIGNED_CHARACTERS = 0x40000
 
 
@@ -247,7 +248,7 @@ class _Page:
         following = 0
         reach = 0
         group: Line | None = None
-        for line in self.outline.lines:
+        for line in map(self._with_its_number, self.outline.lines):
             if group and line.start < reach:
                 group = replace(group, end=line.tail, tail=line.tail)
             else:
@@ -257,6 +258,15 @@ class _Page:
                 reach = max(reach, self.pairs[following].end)
                 following += 1
         yield from [group] if group else []
+
+    def _with_its_number(self, line: Line) -> Line:
+        """Count a number as text unless it only counts items. "45. That many." may be an answer."""
+        number = _LIST_NUMBER.search(self.text, line.start, line.body)
+        if not number or not line.opened:
+            return line
+        opens_list = line.opened[-1].start == line.opened[-1].list_start
+        only_counts = number[1] == "1" if opens_list else len(number[1]) < len("1889")
+        return line if only_counts else replace(line, body=number.start())
 
     def _gap(self, previous: Line, line: Line, gap: str, stands_apart: bool) -> str:
         """Give what divides two written lines. `gap` stood before the second."""
@@ -282,17 +292,12 @@ class _Page:
         if not holds_place and (self.is_marked or not is_dropped or not self.omission):
             return ""
         self.is_marked = True
-        prefix = self.text[line.start : line.body]
-        starts_list = any(item.start == item.list_start for item in line.opened)
-        if starts_list and not holds_place:
-            # A number that opens a list of which nothing is kept may be a dropped result.
-            prefix = re.sub(r"(?<!\d)(?!1[.)])\d+[.)] *", "", prefix)
-        return re.sub("#.*", "", prefix) + self.omission
+        return re.sub("#.*", "", self.text[line.start : line.body]) + self.omission
 
     def _line(self, line: Line) -> str:
         underline = self.text[line.end : line.tail]
         # The last line may be a code block that the model never closed.
-        is_last_code = line.kind == "code" and line is self.outline.lines[-1]
+        is_last_code = line.kind == "code" and line.start == self.outline.lines[-1].start
         is_whole = self._is_kept(line.body, line.end)
         if (is_whole and not is_last_code) or (line.kind == "rule" and not self._omits):
             self.is_marked = False

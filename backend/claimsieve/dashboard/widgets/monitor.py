@@ -53,7 +53,7 @@ def show_monitor(sieve: ClaimFilter | None) -> None:
             "Watch another served filter",
             list(offered),
             None,
-            placeholder="None: the filter fitted above",
+            placeholder="None: the filter fitted above" if sieve else "Choose one",
             key="watched",
             bind="query-params",
             width=420,

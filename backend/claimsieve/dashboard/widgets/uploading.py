@@ -138,7 +138,7 @@ def _preview(dataset: Dataset) -> None:
     )
     if sourced := sum(bool(answer.context) for answer in dataset):
         summary += (
-            f" {sourced:,} answers have sources. A small model reads each claim against them "
+            f" {sourced:,} answers have sources. A model reads each claim against them "
             "when a filter is first trained."
         )
     notice(summary)
