@@ -79,7 +79,7 @@ def test_compare_changes_no_verdict_and_gives_each_methods_reasons(visit, tmp_pa
     for method in ("auto", "cf"):
         expect(page.locator(".detail")).to_contain_text(f"({method}): ")
         expect(
-            page.get_by_text(re.compile(rf"risk of claim 2 under .*\({method}\)"))
+            page.get_by_text(re.compile(rf"risk of claim 2 under .*\({method}\)")).first
         ).to_be_visible()
     assert page.locator(".figures table").first.evaluate(
         "table => table.offsetWidth <= table.parentElement.offsetWidth"

@@ -184,7 +184,7 @@ def test_the_keys_still_label_after_the_sidebar_is_used(visit, control):
     sidebar = page.get_by_test_id("stSidebar")
     used = {
         "slider": sidebar.get_by_test_id("stSliderThumbValue"),
-        "radio": sidebar.get_by_text("Drop doubtful claims"),
+        "radio": sidebar.get_by_text("Judge each claim"),
     }
     used[control].click(delay=100, force=True)
     sidebar.get_by_role(control).first.focus()

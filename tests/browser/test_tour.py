@@ -47,6 +47,7 @@ def test_after_any_clicks_a_new_tab_at_that_address_shows_the_same(visit):
 
     def narrow():
         page.get_by_text("Choose another answer").click(delay=CLICK_MS)
+        driving.settle(page)  # A list closes if the page moves under it.
         pick(page, "Show", rng.choice(["A false claim was caught", "Right, and kept whole"]))
 
     rng = random.Random(0)

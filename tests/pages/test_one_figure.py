@@ -30,7 +30,7 @@ def run(command):
 def evaluated(command):
     rows = json.loads(run(f"{command} --json"))
     rows = [{name: float("nan") if v is None else v for name, v in row.items()} for row in rows]
-    return [named(Row(**row)) for row in rows]
+    return [named(Row(**{n: v for n, v in row.items() if n != "by_group"})) for row in rows]
 
 
 @pytest.mark.parametrize("more", [{}, {"sure": "true", "alpha": "0.2", "without": "roles"}])

@@ -1,13 +1,16 @@
 """Finding a dataset by name or by path, and keeping those that the user has imported."""
 
+import os
 import re
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from filelock import FileLock
+from pydantic import Field
 
 from claimsieve.data.answers import Answer, Dataset, with_features, with_origin
 from claimsieve.data.native import to_line
@@ -196,7 +199,12 @@ def extend_dataset(name: str, answers: Sequence[Answer]) -> None:
     _check_name(name, may_exist=name in imported_names())
     if answers:
         with _changing():
-            append_answers(imported_path(name), answers)
+            path = imported_path(name)
+            before = path.stat() if path.exists() else None
+            append_answers(path, answers)
+            # No result depends on unlabelled answers, so a server's recording makes none stale.
+            if before and not any(answer.is_labelled for answer in answers):
+                os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
 def labels_at_stake(name: str) -> int:
@@ -271,12 +279,16 @@ def update_dataset(version: DatasetVersion, answers: Iterable[Answer]) -> None:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A dataset at one moment. The stamp changes with its content, its labels and the code."""
+    """A dataset at one moment. The stamp changes with its content, its labels and the code.
+
+    Unlabelled answers that a server appends change only `size`, which no stored result is keyed by.
+    """
 
     data: str
     stamp: str
     owner: str = ""
     columns: tuple[tuple[str, str], ...] = ()
+    size: Annotated[int, Field(exclude=True)] = 0
 
     def load(self) -> Dataset:
         return load_dataset(self.data, dict(self.columns))
@@ -294,6 +306,7 @@ class Snapshot:
         else:
             path, revision, owner = existing_file(data), ORIGINAL, ""
         file = path.stat()
-        state = (str(path.resolve()), file.st_size, file.st_mtime_ns, revision, code_version())
+        identity = file.st_ino if is_named(data) else file.st_size
+        state = (str(path.resolve()), identity, file.st_mtime_ns, revision, code_version())
         chosen = tuple(sorted((columns or {}).items()))
-        return cls(data, owner + digest(*state, *chosen), owner, chosen)
+        return cls(data, owner + digest(*state, *chosen), owner, chosen, file.st_size)

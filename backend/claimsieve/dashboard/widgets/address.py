@@ -6,6 +6,7 @@ here cover what a bound control cannot do.
 
 import uuid
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 import streamlit as st
 
@@ -52,11 +53,11 @@ def picker(
     name_of: Callable[[str], str] = str,
     disabled: bool = False,
 ) -> None:
-    """Draw a list that shows a `held` value and reports a choice, but owns nothing."""
+    """Draw a list that shows a value of the address and reports a choice, but owns nothing."""
     # Each value gets a list of its own, which opens on it. A value written into a list would be
     # lost if the page ran again before the browser had drawn that list.
     key = f"picked-{label}-{current}"
-    st.selectbox(
+    picked = st.selectbox(
         label,
         options,
         options.index(current),
@@ -65,6 +66,19 @@ def picker(
         on_change=lambda: on_pick(st.session_state[key]),
         disabled=disabled,
     )
+    # After a restart, an open tab's first choice begins a new session, which runs no callback.
+    drawn: set[str] = st.session_state.setdefault("pickers", set())
+    if key not in drawn:
+        drawn.add(key)
+        if picked != current:
+            st.session_state["missed-pick"] = partial(on_pick, picked)
+            st.rerun()
+
+
+def make_missed_pick() -> None:
+    """Stand in for a picker's callback, and so before any control is drawn."""
+    if pick := st.session_state.pop("missed-pick", None):
+        pick()
 
 
 def jump(values: dict[str, str], kept: Iterable[str]) -> None:

@@ -12,7 +12,13 @@ from claimsieve.conformal.guarantees import GUARANTEES, Guarantee, Promise
 from claimsieve.dashboard.jobs.analyses import Outline, Read
 from claimsieve.dashboard.jobs.runs import Run, saved_runs
 from claimsieve.dashboard.views.wording import TERMS, name_of, run_sentence
-from claimsieve.dashboard.widgets.address import follow_jumps_and_links, in_address, jump, picker
+from claimsieve.dashboard.widgets.address import (
+    follow_jumps_and_links,
+    in_address,
+    jump,
+    make_missed_pick,
+    picker,
+)
 from claimsieve.dashboard.widgets.text import notice
 from claimsieve.datasets.library import Snapshot, catalogue_entry, dataset_names
 from claimsieve.errors import ClaimSieveError
@@ -132,7 +138,7 @@ def leave_out(names: list[str]) -> None:
 def open_dataset(name: str, keep_method: bool = False) -> None:
     """Change the dataset, from a callback. Whatever it may be unable to use is left behind."""
     outline = Read(snapshot=Snapshot.of(name)).stored() if keep_method else None
-    is_portable = outline is not None and settings().method in _methods("", outline, {})
+    is_portable = outline is not None and st.session_state["method"] in _methods("", outline, {})
     jump({"dataset": name}, [*_PORTABLE, "method"] if is_portable else _PORTABLE)
 
 
@@ -265,6 +271,7 @@ def _choose_more(outline: Outline | None, is_idle: bool, is_run: bool) -> dict[s
 
 def draw_sidebar(is_idle: bool = False) -> None:
     """`is_idle` greys out all but the dataset, for a page that uses nothing else."""
+    make_missed_pick()
     with st.sidebar:
         with st.container(key="unseen"):
             asked_dataset = in_address("dataset")
