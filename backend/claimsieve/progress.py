@@ -25,9 +25,11 @@ def progress_bar() -> Iterator[Report]:
     from rich.progress import MofNCompleteColumn, Progress
 
     console = Console(stderr=True)
+    if not (console.is_terminal or console.is_jupyter):
+        yield silent
+        return
     columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
-    is_seen = console.is_terminal or console.is_jupyter
-    with Progress(*columns, console=console, transient=True, disable=not is_seen) as bar:
+    with Progress(*columns, console=console, transient=True) as bar:
         task = bar.add_task("Starting", total=None)
 
         def report(message: str, done: int = 0, total: int = 0, detail: JsonValue = None) -> None:

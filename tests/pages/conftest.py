@@ -2,6 +2,7 @@
 
 import html
 import re
+import sys
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -107,6 +108,8 @@ def _run_here(task):
 
 @pytest.fixture
 def visit(tmp_path, monkeypatch):
+    # Streamlit puts its script there, which a process that a later test spawns would run.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     monkeypatch.setattr(Task, "start", _run_here)
     monkeypatch.setattr(Design, "usual_splits", lambda *_: 4)
     # Overview and Coverage train it on every dataset, which would take minutes in all.
