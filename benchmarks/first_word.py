@@ -12,12 +12,15 @@ from statistics import median
 
 from playwright.sync_api import Page
 
+import claimsieve as cs
 from claimsieve.datasets.word_problems import draw_problem
+from claimsieve.models.choice import ModelChoice
 from claimsieve.models.interface import DEFAULT_MODEL, Sampling
 from claimsieve.models.local import LocalModel
 from claimsieve.models.prompts import ANSWER, answer_prompt
 from tests import driving
 
+DEMO = "word-problems"
 SAMPLING = Sampling(samples=3, max_tokens=24)
 # From the button's release until the page has the start of the answer.
 WATCH = """(button) => {
@@ -64,7 +67,10 @@ def main() -> None:
     options = parser.parse_args()
     questions = [draw_problem(10**7, number).question for number in range(options.questions)]
 
-    model = LocalModel(options.model)
+    # The page runs the demo's own model at the precision that its answers record.
+    (recorded,) = {a.origin.generation.model for a in cs.load(DEMO) if a.origin.generation}
+    is_recorded = recorded.name == options.model
+    model = (ModelChoice.like(recorded) if is_recorded else ModelChoice(options.model)).local()
     _, *own = (alone(model, question) for question in questions)
     print(f"{model.id} on {model.device}, with {os.cpu_count()} cores\n")
     del model

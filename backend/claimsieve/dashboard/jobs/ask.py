@@ -60,7 +60,8 @@ class Ask(Task[str]):
     The model writes only what was not pasted.
     """
 
-    refresh_seconds = 0.1
+    # Redrawing more often takes cores from a model that runs on the CPU.
+    refresh_seconds = 0.25
 
     question: str
     # Whether the program that made the calibration questions also made this one.
