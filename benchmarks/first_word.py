@@ -13,6 +13,7 @@ from statistics import median
 from playwright.sync_api import Page
 
 import claimsieve as cs
+from claimsieve.dashboard.views.standing import DEMO
 from claimsieve.datasets.word_problems import draw_problem
 from claimsieve.models.choice import ModelChoice
 from claimsieve.models.interface import DEFAULT_MODEL, Sampling
@@ -20,7 +21,6 @@ from claimsieve.models.local import LocalModel
 from claimsieve.models.prompts import ANSWER, answer_prompt
 from tests import driving
 
-DEMO = "word-problems"
 SAMPLING = Sampling(samples=3, max_tokens=24)
 # From the button's release until the page has the start of the answer.
 WATCH = """(button) => {
