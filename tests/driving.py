@@ -16,10 +16,11 @@ import psutil
 from playwright.sync_api import Browser, Page, sync_playwright
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-# No progress box, and no script run under way.
+# No progress box, no script run under way, and nothing that is still unfolding.
 _SETTLED = """() => document.querySelector('[data-testid=stMainBlockContainer] h2')
     && document.querySelector('[data-test-script-state=notRunning]')
-    && !document.querySelector('[class*=st-key-cancel-], [data-testid=stSkeleton]')"""
+    && !document.querySelector('[class*=st-key-cancel-], [data-testid=stSkeleton]')
+    && !document.getAnimations().some((each) => each.effect.target.matches('details'))"""
 
 
 @dataclass(frozen=True)

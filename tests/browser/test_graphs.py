@@ -13,6 +13,7 @@ pytestmark = pytest.mark.browser
 def unfold(page):
     if not page.get_by_role("combobox", name="Answer").is_visible():
         page.get_by_text("Choose another answer").click()
+        settle(page)  # A list closes if the page moves under it.
 
 
 def choose(page, box, option):
