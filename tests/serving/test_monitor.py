@@ -115,6 +115,15 @@ def test_an_alarm_of_an_earlier_release_stays(tmp_path):
     assert standing(Monitor(path))[0].startswith("Drift alarm, since 01 January 1970, 00:01")
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_earlier_monitor_loses_the_hashes_of_its_questions_words(tmp_path, version):
+    path = Path(shutil.copy(SAMPLES / f"monitor-v{version}.sqlite", tmp_path))
+    hashed_word = b"0163cd1fac"
+    assert hashed_word in path.read_bytes()
+    assert Monitor(path).sieve.alpha
+    assert hashed_word not in path.read_bytes()
+
+
 def test_servers_that_run_at_once_count_apart_and_a_restart_takes_up_its_counts(sieve, monkeypatch):
     def worker_of(pid):
         monkeypatch.setattr("multiprocessing.parent_process", lambda: SimpleNamespace(pid=pid))

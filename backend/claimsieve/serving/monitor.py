@@ -43,6 +43,9 @@ _TO_FORMAT_3 = (
     "CREATE TABLE counts (server, name, label, value REAL, PRIMARY KEY (server, name, label))",
     "INSERT INTO counts SELECT 0, * FROM totals",
     "DROP TABLE totals",
+    # The filter's hashes of single words could be undone with a dictionary.
+    "PRAGMA secure_delete = ON",
+    "UPDATE about SET filter = json_replace(filter, '$.provenance.vocabulary', NULL)",
 )
 _MIGRATIONS = (_FORMAT_1, (), _TO_FORMAT_3)
 _ADD_COUNT = """INSERT INTO counts VALUES (?, ?, ?, ?)
