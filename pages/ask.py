@@ -1,7 +1,5 @@
 """Ask a model, and see its answer filtered."""
 
-from dataclasses import replace
-
 import numpy as np
 import streamlit as st
 
@@ -12,7 +10,7 @@ from claimsieve.dashboard.widgets.address import choose_tab
 from claimsieve.dashboard.widgets.answer_list import pick_answer
 from claimsieve.dashboard.widgets.drafts import draft
 from claimsieve.dashboard.widgets.job_progress import awaited, ready, supersede
-from claimsieve.dashboard.widgets.question_form import show_filtered, try_filter
+from claimsieve.dashboard.widgets.question_form import at_any_alpha, show_filtered, try_filter
 from claimsieve.dashboard.widgets.results import (
     Results,
     current_promise,
@@ -23,7 +21,6 @@ from claimsieve.dashboard.widgets.results import (
 from claimsieve.dashboard.widgets.sidebar import is_read_only, is_turned_off, settings
 from claimsieve.dashboard.widgets.text import heading, notice, warn_once
 from claimsieve.filters.verdicts import Assessment, Candidate
-from claimsieve.spec import FitSpec
 
 MODES = ("Stored examples", "Ask the model", "Paste an answer")
 
@@ -62,12 +59,7 @@ def live(is_pasting: bool) -> None:
     task = FitFilter(snapshot=chosen.snapshot, spec=chosen.spec)
     supersede("fitting", task)
     fitted = ready(task)
-    # A filter knows its verdicts at every α, so the last one serves until this α has its own.
-    filters = st.session_state.setdefault("fitted-filters", {})
-    at_any_alpha = (chosen.snapshot, replace(chosen.spec, alpha=FitSpec.alpha))
-    if fitted:
-        filters[at_any_alpha] = fitted
-    sieve = filters.get(at_any_alpha)
+    sieve = at_any_alpha(fitted)
     try_filter(sieve, is_pasting)
     # Below the form, whose buttons must not move when the filter arrives.
     if sieve:

@@ -12,7 +12,7 @@ from claimsieve.dashboard.views.report import render_report
 from claimsieve.dashboard.views.wording import in_page_words
 from claimsieve.dashboard.widgets.address import choose_tab
 from claimsieve.dashboard.widgets.job_progress import on_request, ready
-from claimsieve.dashboard.widgets.question_form import try_filter
+from claimsieve.dashboard.widgets.question_form import at_any_alpha, try_filter
 from claimsieve.dashboard.widgets.results import (
     analysis_of,
     current_promise,
@@ -27,7 +27,6 @@ from claimsieve.errors import ClaimSieveError
 from claimsieve.filters.claim_filter import ClaimFilter
 from claimsieve.scorers.registry import baseline_of
 from claimsieve.serving.monitor import monitors
-from claimsieve.spec import FitSpec
 
 UPSTREAM = "--upstream http://localhost:11434/v1"
 
@@ -158,14 +157,10 @@ with reporting:
 with filtering:
     fitted = offer_filter()
 
-# A trial goes on while α is moved, as a filter knows its verdicts at every α.
-trials = st.session_state.setdefault("fitted-filters", {})
-at_any_alpha = (chosen.snapshot, replace(spec, alpha=FitSpec.alpha))
-if fitted:
-    trials[at_any_alpha] = fitted
+tried = at_any_alpha(fitted)
 if fitted and step == "Use it":
     show_usage(fitted)
-elif at_any_alpha in trials and step == "Try it":
-    try_filter(trials[at_any_alpha], is_pasting=True)
+elif tried and step == "Try it":
+    try_filter(tried, is_pasting=True)
 elif step == "Try it" and not is_turned_off("trying a filter"):
     notice("Press “Fit the filter” first.", "quiet")

@@ -33,6 +33,7 @@ from claimsieve.filters.verdicts import Assessment, Candidate
 from claimsieve.models.choice import ModelChoice
 from claimsieve.models.interface import DEFAULT_MODEL, Sampling
 from claimsieve.models.prompts import ANSWER
+from claimsieve.spec import FitSpec
 from claimsieve.store.cache import code_version
 
 _APART = "A line of --- stands between two."
@@ -70,9 +71,9 @@ def _choose_candidate(assessment: Assessment) -> Candidate:
             }
         )
     table(rows)
-    key = f"candidate-{best.answer.content_key}"
+    key = f"candidate-{best.answer.content_key[:8]}"
     shown = st.segmented_control(
-        "Show the graph of", titles, default=chosen, required=True, key=key
+        "Show the graph of", titles, default=chosen, required=True, key=key, bind="query-params"
     )
     return offered[titles.index(shown)]
 
@@ -268,6 +269,15 @@ def _show_lack(sieve: ClaimFilter) -> bool:
         notice(f"This filter reads features of the data that a typed answer lacks: {features}.")
         _offer_lighter([each.name for each in stored], "Use a filter without them")
     return bool(stored)
+
+
+def at_any_alpha(fitted: ClaimFilter | None) -> ClaimFilter | None:
+    """Give this filter, or the last that differs only in α, as it has the verdicts at every α."""
+    filters: dict[object, ClaimFilter] = st.session_state.setdefault("fitted-filters", {})
+    key = (settings().snapshot, replace(settings().spec, alpha=FitSpec.alpha))
+    if fitted:
+        filters[key] = fitted
+    return filters.get(key)
 
 
 def try_filter(sieve: ClaimFilter | None, is_pasting: bool) -> None:

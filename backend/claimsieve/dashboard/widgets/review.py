@@ -101,15 +101,18 @@ def show_review(sieve: ClaimFilter | None) -> None:
     log = logging.text_input(
         "Decision log", placeholder="The path of the file of --log", key="log", bind="query-params"
     ).strip()
-    sought = seeking.text_input("Find", placeholder="A request's id, or some words").strip()
+    sought = seeking.text_input(
+        "Find", placeholder="A request's id, or some words", key="find", bind="query-params"
+    ).strip()
     recorded = _logged(Path(log).expanduser(), sought) if log else _sampled(dataset, sought)
     if not recorded:
         what = "no answer with that id or text" if sought else "no recorded answer"
         notice(f"{log or dataset} has {what}. Give a log, or choose the dataset of --sample.")
         return
     with st.container(horizontal=True):
-        is_all = st.toggle("Also show unchanged answers") or sought
-        is_compared = st.toggle("Compare with the filter fitted above", disabled=not sieve)
+        is_all = st.toggle("Also show unchanged answers", key="all", bind="query-params") or sought
+        label = "Compare with the filter fitted above"
+        is_compared = st.toggle(label, disabled=not sieve, key="beside", bind="query-params")
     new = _compare(sieve, recorded) if sieve and is_compared else {}
     listed = [
         (answer, served)
@@ -120,6 +123,9 @@ def show_review(sieve: ClaimFilter | None) -> None:
     count = f"{len(listed)} of the latest {len(recorded)} answers in {log or dataset} {which}."
     notice(f"The latest answers in {log or dataset}: {len(listed)}." if is_all else count, "quiet")
     pages = range(0, len(listed), _ON_A_PAGE)
-    start = pages[st.number_input("Page", 1, len(pages), width=160) - 1] if len(pages) > 1 else 0
+    start = 0
+    if len(pages) > 1:
+        page = st.number_input("Page", 1, len(pages), width=160, key="page", bind="query-params")
+        start = pages[page - 1]
     for answer, served in listed[start : start + _ON_A_PAGE]:
         _show_answer(answer, served, new.get(served))
