@@ -54,3 +54,10 @@ def test_spawned_processes_import_it_by_its_name(run, fitted, monkeypatch):
     monkeypatch.setattr("claimsieve.cli.workers._BATCHES_ALONE", 1)
     command = "filter filter.json new.jsonl --annotator my_checks:length --jobs"
     assert run(f"{command} 2").out == run(f"{command} 1").out
+
+
+def test_a_report_and_a_plan_are_of_the_filter_that_reads_with_it(run, fitted):
+    settings = "--method risk:length --annotator my_checks:length"
+    run(f"report old.jsonl {settings} -o report.html")
+    assert f"fit old.jsonl --alpha 0.1 {settings} -o filter.json" in Path("report.html").read_text()
+    assert "resampling" in run(f"plan old.jsonl {settings}").out

@@ -19,9 +19,11 @@ from claimsieve.dashboard.jobs.analyses import Analyse, store_ahead
 from claimsieve.dashboard.views.groups import group_figures
 from claimsieve.dashboard.views.tables import headline, results_csv, wholeness
 from claimsieve.dashboard.views.wording import labels_sentence
+from claimsieve.data.answers import Dataset
 from claimsieve.datasets.library import Snapshot, load_dataset
 from claimsieve.errors import ClaimSieveError, warn
 from claimsieve.evaluation import plans
+from claimsieve.evaluation.analysis import Analysis, run_trials
 from claimsieve.evaluation.comparison import (
     DEFAULT_ALPHAS,
     PAPER_ALPHAS,
@@ -32,8 +34,8 @@ from claimsieve.evaluation.comparison import (
 )
 from claimsieve.evaluation.metrics import Row
 from claimsieve.features.providers import by_name, imported
-from claimsieve.filters.labelled import AUTOMATIC, prepared
-from claimsieve.progress import progress_bar
+from claimsieve.filters.labelled import AUTOMATIC, Prepared, prepared
+from claimsieve.progress import Report, progress_bar
 from claimsieve.scorers.registry import baseline_of
 from claimsieve.scorers.splits import Preset
 from claimsieve.spec import FitSpec
@@ -76,6 +78,26 @@ def _print_groups(found: Evaluation, guarantee: Guarantee) -> None:
             print(f"The promise is for the mix of all {kind}s. --per-{kind} makes it for each.")
 
 
+def _prepared(
+    answers: Dataset,
+    spec: FitSpec,
+    models: With,
+    model: Models,
+    server: str | None,
+    annotators: options.Annotators,
+    report: Report,
+) -> Prepared:
+    """Read the answers with the annotators that the flags name."""
+    own = by_name(imported(annotators))
+    choices = model_choices(models, model, server, answers=answers)
+    found = prepared(
+        answers, spec.choose, own, without=spec.without, choices=choices, report=report
+    )
+    for note in found.notes:
+        warn(note)
+    return found
+
+
 @with_settings()
 def evaluate(
     data: Data,
@@ -109,16 +131,7 @@ def evaluate(
     with progress_bar() as report:
         report("Reading the answers and computing features")
         answers = load_dataset(data, named_columns(column))
-        labelled = prepared(
-            answers,
-            spec.choose,
-            by_name(imported(annotators)),
-            without=spec.without,
-            choices=model_choices(models, model, server, answers=answers),
-            report=report,
-        )
-        for note in labelled.notes:
-            warn(note)
+        labelled = _prepared(answers, spec, models, model, server, annotators, report)
         specs = specs_for(labelled.examples, method or (), spec)
         found = compare(labelled.examples, specs, alphas, protocol, report)
     labels = labels_sentence(labelled.answers.labellers, labelled.answers.labels_about)
@@ -192,6 +205,10 @@ def report(
     data: Data,
     output: options.Output,
     spec: FitSpec,
+    models: With = None,
+    model: Models = None,
+    server: options.Server = None,
+    annotators: options.Annotators = None,
     column: Column = None,
 ) -> None:
     """Write a self-contained HTML report for a reviewer."""
@@ -199,12 +216,24 @@ def report(
 
     refuse_overwriting(output, data)
     snapshot = Snapshot.of(data, named_columns(column))
+    # A server's address stays out of a file that is passed around.
+    given = {"--with": models, "--model": model, "--annotator": annotators}
+    flags = [word for flag, values in given.items() for v in values or () for word in (flag, v)]
     with progress_bar() as reporter:
-        labelled = analyses.prepare(snapshot, spec, reporter)
-        methods = filter(None, [spec.method, baseline_of(spec, labelled.examples.table.families)])
-        specs = [replace(spec, method=method) for method in methods]
-        found = {s.method: Analyse(snapshot=snapshot, spec=s).analysis(reporter) for s in specs}
-    write_text(output, render_report(data, labelled, found, spec))
+        if flags or server:
+            labelled = _prepared(snapshot.load(), spec, models, model, server, annotators, reporter)
+        else:
+            labelled = analyses.prepare(snapshot, spec, reporter)
+        found = {}
+        examples = labelled.examples
+        for method in filter(None, [spec.method, baseline_of(spec, examples.table.families)]):
+            each = replace(spec, method=method)
+            if flags:  # The dashboard stores no results of other annotators.
+                trials = run_trials(examples, each, report=reporter)
+            else:
+                trials = Analyse(snapshot=snapshot, spec=each).result(reporter)
+            found[method] = Analysis(examples, each, trials)
+    write_text(output, render_report(data, labelled, found, spec, flags))
     say(f"Wrote {output}.")
 
 
@@ -212,12 +241,18 @@ def report(
 def plan(
     data: Data,
     spec: FitSpec,
+    models: With = None,
+    model: Models = None,
+    server: options.Server = None,
+    annotators: options.Annotators = None,
     json: options.Json = False,
     column: Column = None,
 ) -> None:
     """Estimate what 25, 50, 100 and 200 more labels would buy."""
+    answers = load_dataset(data, named_columns(column))
+    choices = model_choices(models, model, server, answers=answers)
     with progress_bar() as reporter:
-        found = plans.plan(load_dataset(data, named_columns(column)), spec, reporter)
+        found = plans.plan(answers, spec, reporter, by_name(imported(annotators)), choices)
     if json:
         print_json(found)
         return

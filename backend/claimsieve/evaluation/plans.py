@@ -6,7 +6,7 @@ would add cannot be, so that part is borrowed from the catalogue's learning curv
 
 import csv
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -17,8 +17,10 @@ from claimsieve.data.answers import Answer
 from claimsieve.datasets.downloads import SHIPPED
 from claimsieve.evaluation.analysis import Analysis, run_trials
 from claimsieve.evaluation.metrics import Curves, measure
+from claimsieve.features.providers import Own
 from claimsieve.filters.labelled import prepared
 from claimsieve.filters.trials import training_size
+from claimsieve.models.choice import ModelChoice
 from claimsieve.progress import Report, silent
 from claimsieve.scorers.examples import question_numbers
 from claimsieve.scorers.method import Setup
@@ -112,7 +114,13 @@ def _resampled(analysis: Analysis, more: int) -> Estimate:
     return Estimate(more, total, share, low, high, float(curves.mean("empty_rate")[0]))
 
 
-def plan(answers: Sequence[Answer], spec: FitSpec, report: Report = silent) -> Plan:
+def plan(
+    answers: Sequence[Answer],
+    spec: FitSpec,
+    report: Report = silent,
+    own: Own | None = None,
+    choices: Mapping[str, ModelChoice] | None = None,
+) -> Plan:
     """Estimate what more labels would buy. `answers` may have few labels, or none."""
     labelled = [answer for answer in answers if answer.is_labelled]
     now = len(set(question_numbers(labelled).tolist()))
@@ -126,7 +134,9 @@ def plan(answers: Sequence[Answer], spec: FitSpec, report: Report = silent) -> P
         estimate = partial(_borrowed, now, spec=spec)
     else:
         basis = f"resampling the {now} labelled questions, and the catalogue's gain from training"
-        examples = prepared(labelled, spec.choose, without=spec.without, report=report).examples
+        examples = prepared(
+            labelled, spec.choose, own, without=spec.without, choices=choices, report=report
+        ).examples
         trials = run_trials(examples, spec, splits=_SPLITS, report=report)
         estimate = partial(_resampled, Analysis(examples, spec, trials))
 

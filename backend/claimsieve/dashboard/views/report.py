@@ -1,6 +1,6 @@
 """One self-contained HTML file for a reviewer."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 
 import numpy as np
@@ -33,9 +33,16 @@ def _drawn(chart: coverage.Chart, width: int) -> tuple[str, str, str]:
 
 
 def render_report(
-    data: str, prepared: Prepared, analyses: Mapping[str, Analysis], spec: FitSpec
+    data: str,
+    prepared: Prepared,
+    analyses: Mapping[str, Analysis],
+    spec: FitSpec,
+    flags: Sequence[str] = (),
 ) -> str:
-    """Write the report. `analyses` holds the method of `spec` first, and then its baseline."""
+    """Write the report. `analyses` holds the method of `spec` first, and then its baseline.
+
+    `flags` name the annotators, for the commands that make it again.
+    """
     alpha = spec.alpha
     guarantee = spec.guarantee
     answers = prepared.answers
@@ -98,6 +105,7 @@ def render_report(
         charts=[_drawn(c, 345) for c in coverage.trade_off_charts(summaries, rows, guarantee)],
         weaknesses=[_drawn(chart, 690) for chart in weaknesses],
         examples=examples,
-        data=data,
+        report_command=spec.command("report", data, *flags, "-o", "report.html"),
+        fit_command=spec.command("fit", data, *flags, "-o", "filter.json"),
         plotly=get_plotlyjs(),
     )
