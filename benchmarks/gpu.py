@@ -21,11 +21,12 @@ from transformers import (
     PreTrainedModel,
 )
 
+from claimsieve.models import DEVICE_VARIABLE
 from claimsieve.models.cached import FORGET_VARIABLE
 from claimsieve.models.choice import ModelChoice
 from claimsieve.models.decoding import decode
 from claimsieve.models.entailment import InferenceModel
-from claimsieve.models.interface import DEVICE_VARIABLE, Sampling
+from claimsieve.models.interface import Sampling
 from claimsieve.models.likelihood import token_statistics
 from tests.models.tiny import save_tiny_model
 

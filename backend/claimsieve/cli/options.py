@@ -1,14 +1,13 @@
-"""Arguments that several commands share."""
+"""Arguments that several commands share. It imports little, so that the dashboard starts soon."""
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from claimsieve.errors import ClaimSieveError
-from claimsieve.models.interface import DEVICE_VARIABLE
-from claimsieve.text import display
+from claimsieve.models import DEVICE_VARIABLE
 
 
 def _use_device(device: str | None) -> None:
@@ -37,7 +36,7 @@ Alpha = Annotated[float, Option(help="The accepted chance that an answer keeps a
 Omission = Annotated[str, Option(help="The words that mark what `display` leaves out.")]
 NoAnswer = Annotated[str, Option(help="What `display` says when nothing of substance is kept.")]
 Doubtful = Annotated[
-    display.Doubtful | None,
+    Literal["mark", "omit"] | None,
     Option(help="Mark a doubtful claim as unverified, or leave it out. Default: as fitted."),
 ]
 Unverified = Annotated[str, Option(metavar="WORD", help="The word that marks a doubtful claim.")]

@@ -10,7 +10,7 @@ import psutil
 import torch
 
 from claimsieve.errors import ClaimSieveError
-from claimsieve.models.interface import DEVICE_VARIABLE
+from claimsieve.models import DEVICE_VARIABLE
 from claimsieve.models.quantise import INTEGER_PRECISIONS, int7_is_fast, int8_is_fast
 
 T = TypeVar("T")

@@ -10,8 +10,6 @@ from claimsieve.data.origin import ModelId
 from claimsieve.errors import ClaimSieveError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-# Names the device of every local model, here and in the processes that this one starts.
-DEVICE_VARIABLE = "CLAIMSIEVE_DEVICE"
 # vLLM, SGLang and llama.cpp know the first switch. OpenAI and Ollama know the second.
 NO_THINKING: dict[str, Any] = {
     "chat_template_kwargs": {"enable_thinking": False},
