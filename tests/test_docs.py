@@ -91,7 +91,7 @@ def test_the_rag_tutorial_leads_from_live_traffic_to_a_streaming_proxy(tmp_path,
     def ask_all(url):
         client = openai.OpenAI(base_url=f"{url}/v1", api_key="none")
         for answer in example.values():
-            system = f"Answer from the context.\nContext: {' '.join(answer.context)}"
+            system = f"Answer from the context.\n<context>{' '.join(answer.context)}</context>"
             said = {"system": system, "user": answer.question}
             messages = [{"role": role, "content": text} for role, text in said.items()]
             client.chat.completions.create(model="qwen3", messages=messages)

@@ -1,10 +1,13 @@
+import re
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import claimsieve as cs
 from claimsieve.data.answers import with_origin
 from claimsieve.data.origin import Served, ServedClaim
 from claimsieve.datasets.library import extend_dataset, import_dataset
-from tests.serving.filters import rag_log
+from claimsieve.serving.decisions import Decision, append_lines
+from tests.serving.filters import GROUNDED, HOURS, OPENS, PASSAGE, rag_log
 
 RAG = {"method": "trust:context_words", "without": "entailment", "alpha": "0.2"}
 
@@ -45,6 +48,27 @@ def test_sampled_answers_are_reviewed_by_page_found_by_id_and_compared(visit):
     assert (found.count("Request req-"), found.count("Request req-4!")) == (1, 1)
     assert "no answer with that id" in page.fill(find="absent").run().text
     assert "No such file" in page.fill(decision_log="absent.jsonl").run().notices("error")[0]
+
+
+def test_review_lists_what_ended_early_or_would_be_refused_and_sees_a_change_of_display(
+    visit, tmp_path
+):
+    answers = rag_log(30)
+    import_dataset(cs.Dataset(answers), "served")
+    marking = cs.fit(answers, method=RAG["method"], without=["entailment"], alpha=0.2)
+    result = marking.filter(HOURS, GROUNDED, context=PASSAGE)
+    marked = Decision(datetime.now(UTC), "marked", "f", True, HOURS, GROUNDED, (PASSAGE,), result)
+    early = replace(marked, request_id="early", answer="", result=cs.FilterResult.withheld("", ""))
+    whole = marking.filter(HOURS, OPENS, context=PASSAGE)
+    refused = replace(marked, request_id="refused", answer=OPENS, result=whole, would_refuse=True)
+    append_lines(tmp_path / "log", [each.line() for each in (marked, early, refused)])
+    log = str(tmp_path / "log")
+    page = visit("deploy", dataset="served", step="Review it", doubtful="omit", log=log, **RAG)
+    assert page.text.count("Request ") == 3
+    assert page.text.count("Enforcing would have refused") == 1
+    page.press("Fit the filter").app.main.toggle[1].set_value(True)
+    assert [row["Answers"] for row in page.run().tables[0]] == ["2", "2"]
+    assert re.findall(r"Request (\w+)", page.text) == ["marked"]
 
 
 def test_the_fitted_filter_stays_while_a_server_records_more_answers(visit, mine):

@@ -35,7 +35,8 @@ def test_the_latest_decisions_and_that_of_one_request_are_found(decision, tmp_pa
     append_lines(path, [replace(decision, request_id=f"id-{n}").line() for n in range(5)])
     assert [each.request_id for each in read_decisions(path, most=2)] == ["id-3", "id-4"]
     assert [each.request_id for each in read_decisions(path, 2, "id-0")] == ["id-0"]
-    assert len(read_decisions(path, holding="Größe")) == 5
+    assert len(read_decisions(path, holding="GRÖSSE")) == 5
+    assert read_decisions(path, holding="risks") == [], "The names of the fields are no text."
 
 
 def test_writers_do_not_mix_their_lines(decision, tmp_path):

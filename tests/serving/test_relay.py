@@ -8,12 +8,14 @@ import httpx2
 import pytest
 
 import claimsieve as cs
-from claimsieve.data.answers import with_labels
+from claimsieve.data.answers import with_labels, with_origin
 from claimsieve.data.origin import Generation
 from claimsieve.datasets.label_store import save_edit
 from claimsieve.datasets.library import current_answers
 from claimsieve.serving.decisions import read_decisions
 from claimsieve.serving.gate import MAX_BODY_BYTES
+from claimsieve.serving.monitor import monitors
+from claimsieve.store.files import owned
 from tests.serving.filters import (
     CLOSES,
     GROUNDED,
@@ -24,6 +26,7 @@ from tests.serving.filters import (
     QUESTION,
     SYSTEM,
     TEXT,
+    rag_log,
     saved,
     sums,
 )
@@ -168,7 +171,8 @@ def test_a_recorded_answer_is_what_the_reader_makes_of_the_same_log():
     (kept,), (read,) = cs.load("live"), cs.load([{"request": asked, "response": reply}])
     for name in ("question", "history", "context", "claims"):
         assert getattr(kept, name) == getattr(read, name)
-    assert kept.origin.generation == read.origin.generation
+    named = {"replied_as": "writer-2026"}
+    assert kept.origin.generation == read.origin.generation.model_copy(update=named)
     assert (kept.origin.served.request_id, kept.origin.served.filter_id) == (request_id, None)
 
 
@@ -212,7 +216,56 @@ def test_shadowing_waits_for_no_filter_and_survives_its_failure(rag, tmp_path, m
         client.post(CHAT, json=ASK | {"model": "other"})
     (decision,) = read_decisions(tmp_path / "log")
     assert (decision.result.display, decision.result.mismatches) == (GROUNDED_SHOWN, ("model",))
+    assert decision.would_refuse
     assert "Zebra" not in caplog.text
+
+
+@pytest.mark.parametrize("more", [{"n": 2}, {"response_format": {"type": "json_object"}}])
+def test_shadowing_says_which_requests_enforcing_would_refuse(rag, caplog, more):
+    with proxied(rag, lambda r: reply_to(r, GROUNDED), shadow=True) as (client, _):
+        assert client.post(CHAT, json=ASK | more).is_success
+    assert f"Without --shadow, a request with `{next(iter(more))}`" in caplog.text
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_reply_by_another_model_than_the_recorded_ones_is_refused(tmp_path, stream):
+    def by(name):
+        def script(request):
+            reply = reply_to(request, GROUNDED)
+            named = {"model": name}
+            return reply | named if isinstance(reply, dict) else (each | named for each in reply)
+
+        return script
+
+    with proxied(None, by("weights.gguf"), **SAMPLE) as (client, _):
+        client.post(CHAT, json=ASK)
+    generation = cs.load("live")[0].origin.generation
+    answers = [with_origin(each, generation=generation) for each in rag_log()]
+    path = saved(tmp_path, answers, "trust:context_words", without=["entailment"])
+    with proxied(path, by("weights.gguf")) as (client, upstream):
+        asked = ASK | {"stream": stream}
+        assert client.post(CHAT, json=asked).headers["X-ClaimSieve-Guaranteed"] == "true"
+        upstream.script = by("fallback")
+        refused = client.post(CHAT, json=asked)
+        assert (refused.status_code, "fallback" in refused.text) == (400, False)
+
+
+def test_refused_requests_keep_the_monitor_from_calling_all_fine(rag):
+    with proxied(rag, lambda r: reply_to(r, GROUNDED), strict=True) as (client, _):
+        assert client.post(CHAT, json=ASK).is_success
+        assert client.post(CHAT, json=ASK | {"temperature": 0.3}).status_code == 400
+        record = {"question": HOURS, "text": GROUNDED, "context": PASSAGE}
+        record["origin"] = {"model": "other"}
+        assert client.post("/v1/filter", json=record).status_code == 400
+    (monitor,) = monitors()
+    assert monitor.mismatch_share() == pytest.approx(2 / 3)
+    assert monitor.read().total("warnings", "sampling") == 1
+
+
+def test_only_its_owner_can_reach_recorded_traffic():
+    with proxied(None, lambda r: reply_to(r, GROUNDED), **SAMPLE) as (client, _):
+        client.post(CHAT, json=ASK)
+    assert owned("").stat().st_mode & 0o777 == 0o700
 
 
 def test_shadowing_asks_for_the_samples_that_its_filter_needs(tmp_path):

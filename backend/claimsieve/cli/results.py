@@ -276,7 +276,7 @@ def plan(
 
 def monitor(
     acknowledge: Annotated[
-        str | None, Option(metavar="ID", help="End this monitor's alarm. Its counts stay.")
+        str | None, Option(metavar="ID", help="End the alarm of the monitor whose id starts so.")
     ] = None,
 ) -> None:
     """Say how each served filter stands, or acknowledge an alarm."""
@@ -285,10 +285,11 @@ def monitor(
 
     found = {each.path.stem: each for each in monitors()}
     if acknowledge is not None:
-        if acknowledge not in found:
+        named = [name for name in found if acknowledge and name.startswith(acknowledge)]
+        if len(named) != 1:
             known = ", ".join(found) or "none"
             raise ClaimSieveError(f"No monitor has the id {acknowledge!r}. Monitors: {known}.")
-        found[acknowledge].acknowledge()
+        found[named[0]].acknowledge()
     if not found:
         say("No filter has been served from this state folder.")
     for name, each in found.items():

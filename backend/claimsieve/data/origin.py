@@ -40,6 +40,7 @@ class Generation(BaseModel):
     Args:
         model: The model that wrote the answer.
         prompt: The template that the question was put into.
+        replied_as: The model that the reply named, if `serve` recorded it. A gateway may switch it.
         sampling: The sampling settings, such as `answer_temperature`.
         request: The settings that a server was really sent, under their chat-completions names.
         model_splits: Whether the model also cut its answer into claims.
@@ -55,6 +56,7 @@ class Generation(BaseModel):
 
     model: ModelId
     prompt: str | None = None
+    replied_as: str | None = Field(default=None, exclude_if=lambda name: name is None)
     sampling: dict[str, int | float] = {}
     request: dict[str, JsonValue] | None = None
     model_splits: bool = False
@@ -98,6 +100,7 @@ class Served(BaseModel):
         shown: The filtered text, if a filter made one.
         enforced: Whether the client got the filtered text, and not the model's own.
         mismatches: Why the guarantee did not apply. Empty if it did.
+        would_refuse: In shadow mode, whether enforcing would have refused the request for them.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -109,6 +112,7 @@ class Served(BaseModel):
     shown: str | None = None
     enforced: bool = False
     mismatches: tuple[str, ...] = ()
+    would_refuse: bool = Field(default=False, exclude_if=lambda would: not would)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -31,7 +31,7 @@ from claimsieve.datasets.label_store import (
 from claimsieve.errors import ClaimSieveError, warn
 from claimsieve.hashing import digest
 from claimsieve.store.cache import code_version, purge
-from claimsieve.store.files import owned, replacing, write_text
+from claimsieve.store.files import make_folder, owned, replacing, write_text
 from claimsieve.store.jobs import end_jobs_of
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,59}")
@@ -125,7 +125,7 @@ def current_answers(name: str) -> list[tuple[Answer, int]]:
 def _changing() -> Iterator[None]:
     folder = owned("datasets")
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
         with FileLock(folder / ".lock"):
             yield
     except OSError as error:

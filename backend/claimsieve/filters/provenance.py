@@ -255,6 +255,9 @@ class Provenance(Stored):
             message = f"It is by {new.model}, but the calibration answers are by {writers}."
             yield Mismatch("model", message)
             return
+        replies = {known.replied_as.removesuffix(":latest") for known in alike if known.replied_as}
+        if replies and new.replied_as and new.replied_as.removesuffix(":latest") not in replies:
+            yield Mismatch("model", "The upstream names another model than it did in calibration.")
         prompts = {known.prompt for known in alike}
         if new.prompt is not None and None not in prompts and new.prompt not in prompts:
             yield Mismatch("prompt", "It was asked with another prompt than in calibration.")

@@ -27,7 +27,6 @@ from claimsieve.errors import ClaimSieveError, first_problem
 from claimsieve.filters.claim_filter import ClaimFilter
 from claimsieve.filters.results import FilterResult
 from claimsieve.models.client import Client
-from claimsieve.serving.asking import STRICT, STRICTLY_UNCOVERED, refuse_uncovered
 from claimsieve.serving.chat import (
     Chat,
     ChatRequest,
@@ -50,7 +49,7 @@ from claimsieve.serving.keeping import Keeper
 from claimsieve.serving.loading import Health, ServedFilter
 from claimsieve.serving.metrics import count_request
 from claimsieve.serving.proxy import Proxy
-from claimsieve.serving.refusals import ErrorReply, RefusalError
+from claimsieve.serving.refusals import ErrorReply, RefusalError, UncoveredError
 from claimsieve.serving.relay import ANSWER_ROUTES, Relay
 from claimsieve.serving.responses import Responses, ResponsesRequest
 
@@ -155,8 +154,8 @@ def _add_filter_route(
             raise RefusalError(422, "invalid_answer", f"{first_problem(error)}.") from None
         except ClaimSieveError as error:
             raise RefusalError(422, "invalid_answer", f"{error}.") from None
-        if settings.strict:
-            refuse_uncovered(sieve.mismatches(answer), STRICTLY_UNCOVERED, STRICT)
+        if settings.strict and (refusal := settings.refusal(sieve.mismatches(answer))):
+            raise refusal
         return answer
 
     async def filtered(request: Request, record: object) -> FilterResult:
@@ -165,6 +164,9 @@ def _add_filter_route(
         try:
             async with time_limit(request, settings.timeout):
                 judged = await batcher.filter(make)
+        except UncoveredError as refusal:
+            keeper.refused(refusal.kinds)
+            raise
         except ClaimSieveError as error:
             if _is_incomplete(batcher.sieve, await asyncio.to_thread(make)):
                 raise RefusalError(422, "invalid_answer", str(error)) from None

@@ -13,7 +13,7 @@ from claimsieve.features.model_runs import stamped
 from claimsieve.features.providers import Provider
 from claimsieve.features.rescoring import Rescoring, rescoring_rows
 from claimsieve.filters.claim_filter import ClaimFilter
-from claimsieve.filters.provenance import Mismatch, calibrated_settings
+from claimsieve.filters.provenance import calibrated_settings
 from claimsieve.hashing import digest
 from claimsieve.models.interface import NO_THINKING, Completion, Sampling
 from claimsieve.models.negotiation import SEEDS, Request
@@ -22,20 +22,10 @@ from claimsieve.models.replies import Fields
 from claimsieve.serving.chat import Api
 from claimsieve.serving.refusals import RefusalError, nonsense
 
-# The guarantee is known not to cover these. Other mismatches are only reasons for doubt.
-UNCOVERED = ("model", "sampling")
-STRICTLY_UNCOVERED = (*UNCOVERED, "system prompt", "unknown setting")
-STRICT = "The server runs with --strict."
 _SET_BY_THE_PROXY = ("claimsieve", "stream", "stream_options", "n", "logprobs", "top_logprobs")
 _THINKING = ("thinking", "enable_thinking", *NO_THINKING)
 # Where calibration does not say how its samples were asked for, they share these with the answer.
 _SHARED_SETTINGS = {"temperature", "max_tokens", "stop", "verbosity", *_THINKING}
-
-
-def refuse_uncovered(mismatches: Sequence[Mismatch], kinds: Sequence[str], remedy: str) -> None:
-    if reasons := [each.message for each in mismatches if each.kind in kinds]:
-        message = f"The guarantee does not cover this request. {' '.join(reasons)} {remedy}"
-        raise RefusalError(400, "unlike_calibration", message)
 
 
 def _is_from_logprobs(provider: Provider) -> bool:
@@ -142,7 +132,11 @@ class Asking:
         if "answer_temperature" in sampling and api.request.temperature is not None:
             sampling["answer_temperature"] = api.request.temperature
         generation = Generation(
-            model=model, prompt=prompt, sampling=sampling, request=given | added
+            model=model,
+            prompt=prompt,
+            replied_as=known.replied_as,
+            sampling=sampling,
+            request=given | added,
         )
         return cls(
             asked=_asked(api, exchange, question, generation),
@@ -155,10 +149,16 @@ class Asking:
     def by(self, replying_model: str | None) -> Answer:
         """Give `asked`, once a reply has named its model. A log records an alias's full name."""
         generation = self.asked.origin.generation
-        if not generation or not self.alias or replying_model == generation.model.name:
+        if not generation:
             return self.asked
-        renamed = generation.model_copy(update={"model": ModelId(name=self.alias)})
-        return with_origin(self.asked, generation=renamed)
+        changes: dict[str, object] = {}
+        if self.alias and replying_model != generation.model.name:
+            changes["model"] = ModelId(name=self.alias)
+        if generation.replied_as and replying_model not in (None, generation.replied_as):
+            changes["replied_as"] = replying_model
+        if not changes:
+            return self.asked
+        return with_origin(self.asked, generation=generation.model_copy(update=changes))
 
 
 def as_sent(
@@ -177,6 +177,7 @@ def as_sent(
     generation = Generation(
         model=ModelId(name=name),
         prompt="{question}" if changes else prompt,
+        replied_as=replying_model,
         sampling={} if temperature is None else {"answer_temperature": temperature},
         request=given,
         starts_in_reasoning=first.starts_in_reasoning,

@@ -21,7 +21,8 @@ class Decision:
     """What a filter made of one answer. In a line, the result's fields stand beside the others.
 
     The result's `spans` point into `answer`, and its `passages` into `context`. In `shadow` mode
-    the client was given the upstream's reply, and otherwise the result's `display`.
+    the client was given the upstream's reply, and otherwise the result's `display`. `would_refuse`
+    says in shadow mode that enforcing would have refused the request.
     """
 
     time: datetime
@@ -32,6 +33,7 @@ class Decision:
     answer: str
     context: tuple[str, ...]
     result: FilterResult
+    would_refuse: bool = False
 
     def line(self) -> bytes:
         fields = {"format_version": FORMAT_VERSION} | vars(self) | vars(self.result)
@@ -62,19 +64,29 @@ def _line_end_missing_from(path: Path) -> bytes:
 
 
 def read_decisions(path: Path, most: int | None = None, holding: str = "") -> list[Decision]:
-    """Read the `most` latest decisions whose line holds a text, such as an id, oldest first."""
-    wanted = to_json(holding, ensure_ascii=True)[1:-1]
+    """Read the `most` latest decisions whose ids or texts hold a text, oldest first."""
     try:
         with path.open("rb") as log:
             # A line with no end is still being written.
             whole = (line for line in log if line.endswith(b"\n") and line.strip())
-            lines = deque((line for line in whole if wanted in line), maxlen=most)
+            lines = deque(
+                (line for line in whole if not holding or _holds(line, holding)), maxlen=most
+            )
     except OSError as error:
         raise ClaimSieveError(f"{path}: {error.strerror}.") from None
     decisions = [decision for line in lines if (decision := _decision_in(line, path))]
     if len(decisions) < len(lines):
         warn(f"{path}: {len(lines) - len(decisions):,} of its lines are not decisions.")
     return decisions
+
+
+def _holds(line: bytes, text: str) -> bool:
+    try:
+        fields = from_json(line)
+        searched = [fields[name] for name in ("request_id", "id", "question", "answer", "display")]
+        return text.casefold() in "\n".join(searched).casefold()
+    except (ValueError, LookupError, TypeError):
+        return False
 
 
 def _decision_in(line: bytes, path: Path) -> Decision | None:

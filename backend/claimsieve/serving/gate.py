@@ -6,7 +6,7 @@ import ipaddress
 import os
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable, Collection, Coroutine
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,8 +22,9 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from claimsieve.features.providers import imported
 from claimsieve.filters.claim_filter import ClaimFilter
+from claimsieve.filters.provenance import Mismatch
 from claimsieve.serving.asking import check_proxy
-from claimsieve.serving.refusals import RefusalError, refusal_for
+from claimsieve.serving.refusals import RefusalError, UncoveredError, refusal_for
 from claimsieve.text.display import DisplayStyle
 
 T = TypeVar("T")
@@ -34,6 +35,10 @@ MAX_BODY_BYTES = 4_000_000
 # What proxies log for a client that left before its reply.
 CLIENT_LEFT = 499
 _MOST_READING_SECONDS = 30
+# The guarantee is known not to cover these. Other mismatches are only reasons for doubt.
+_UNCOVERED = ("model", "sampling")
+_STRICTLY_UNCOVERED = (*_UNCOVERED, "system prompt", "unknown setting")
+_ALLOWING = "Ask as in calibration, fit on such requests, or start `serve` with --allow-mismatch."
 
 
 class Settings(BaseModel):
@@ -58,6 +63,14 @@ class Settings(BaseModel):
     def key(self) -> str:
         """What clients must send, if anything. It stays in the environment."""
         return os.environ.get(KEY_VARIABLE, "").strip()
+
+    def refusal(self, mismatches: Sequence[Mismatch]) -> UncoveredError | None:
+        """Give what enforcing answers to a request with these mismatches, unless it filters it."""
+        refused = _STRICTLY_UNCOVERED if self.strict else () if self.allow_mismatch else _UNCOVERED
+        if not (reasons := [each.message for each in mismatches if each.kind in refused]):
+            return None
+        remedy = "The server runs with --strict." if self.strict else _ALLOWING
+        return UncoveredError(" ".join([*reasons, remedy]), [each.kind for each in mismatches])
 
     def sieve(self, path: Path) -> ClaimFilter:
         """Load a filter. Raises if it cannot be served in this way."""

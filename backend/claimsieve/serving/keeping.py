@@ -6,7 +6,7 @@ again, so that no failure here reaches a client.
 
 import asyncio
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -20,6 +20,7 @@ from claimsieve.filters.claim_filter import ClaimFilter
 from claimsieve.serving.batching import Judged
 from claimsieve.serving.decisions import Decision, append_lines
 from claimsieve.serving.gate import Settings
+from claimsieve.serving.metrics import count_refusal
 from claimsieve.serving.refusals import log, log_fault
 from claimsieve.serving.watcher import Watcher, write_failure
 
@@ -89,6 +90,10 @@ class Keeper:
         if self.watcher:
             self.watcher.tally.counts[event, store] += 1
 
+    def refused(self, kinds: Collection[str]) -> None:
+        if self.watcher:
+            count_refusal(self.watcher.tally, kinds)
+
     def draws(self) -> bool:
         """Decide by chance whether the sample gets an answer."""
         return bool(self._settings.sample) and random.random() < self._settings.sample_rate
@@ -101,15 +106,22 @@ class Keeper:
             self._sample.add(answer, len(to_line(answer)))
 
     def saw(
-        self, sieve: ClaimFilter, judged: Judged, request_id: str, shadow: bool = False
+        self,
+        sieve: ClaimFilter,
+        judged: Judged,
+        request_id: str,
+        shadow: bool = False,
+        would_refuse: bool = False,
     ) -> None:
         """Note a judged answer in the filter's monitor, the log and the sample."""
         try:
-            self._note(sieve, judged, request_id, shadow)
+            self._note(sieve, judged, request_id, shadow, would_refuse)
         except Exception as error:  # The client is still owed its reply.
             log_fault(error)
 
-    def _note(self, sieve: ClaimFilter, judged: Judged, request_id: str, shadow: bool) -> None:
+    def _note(
+        self, sieve: ClaimFilter, judged: Judged, request_id: str, shadow: bool, would_refuse: bool
+    ) -> None:
         given, assessment, result = judged
         now = datetime.now(UTC)
         answer = assessment.best.answer if assessment else given
@@ -126,6 +138,7 @@ class Keeper:
                 text,
                 given.context,
                 result,
+                would_refuse,
             ).line()
             self._log.add(line, len(line))
         if self.draws():
@@ -138,6 +151,7 @@ class Keeper:
                 shown=result.display,
                 enforced=not shadow,
                 mismatches=result.mismatches,
+                would_refuse=would_refuse,
             )
             # Choosing strips an answer of its features and its samples' labels.
             # The filter's own copy has its models' features, but may have lost the context.

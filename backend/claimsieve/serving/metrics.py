@@ -1,7 +1,7 @@
 """What a server counts, and those counts in Prometheus's format."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 from math import nan
@@ -21,7 +21,7 @@ from claimsieve.serving.monitor import Reading, Tally
 _SECONDS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
 _BUCKETS = (*map(str, map(float, _SECONDS)), "+Inf")
 _COUNTERS = {
-    "answers": "Answers filtered",
+    "answers": "Answers filtered, or refused for a mismatch",
     "claims": "Claims in those answers",
     "kept": "Claims kept",
     "empty": "Answers of which nothing was kept",
@@ -48,6 +48,14 @@ def count_result(tally: Tally, result: FilterResult) -> None:
     counts["warned", ""] += bool(result.warnings)
     for kind in result.mismatches:
         counts["warnings", kind] += 1
+
+
+def count_refusal(tally: Tally, kinds: Collection[str]) -> None:
+    """To its reader, a request that is refused for a mismatch is an empty answer."""
+    for name in ("answers", "empty", "warned"):
+        tally.counts[name, ""] += 1
+    for kind in set(kinds):
+        tally.counts["warnings", kind] += 1
 
 
 def labelled(reading: Reading, name: str) -> dict[str, float]:

@@ -22,14 +22,10 @@ from claimsieve.models.negotiation import Answered, Terms
 from claimsieve.models.negotiation import Request as ModelRequest
 from claimsieve.models.replies import Fields, Outcome, Reply
 from claimsieve.serving.asking import (
-    STRICT,
-    STRICTLY_UNCOVERED,
-    UNCOVERED,
     Asking,
     as_sent,
     can_stream,
     client_fields,
-    refuse_uncovered,
     within_limits,
     written,
 )
@@ -55,7 +51,6 @@ _UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 _KEY_HEADERS = ("Authorization", "OpenAI-Organization", "OpenAI-Project")
 _TOOL_CALLS = Unfiltered(("Tool calls are not filtered. Any text beside them is withheld.",))
 _STRUCTURED = Unfiltered(("Structured output is not filtered.",))
-_ALLOWING = "Ask as in calibration, fit on such requests, or start `serve` with --allow-mismatch."
 
 
 @dataclass
@@ -167,12 +162,16 @@ class Call:
         if count := sieve.requirements.samples:
             asking = await asyncio.to_thread(Asking.of, self.api, sieve)
             samples = await self._terms(asking).replies(self._send, asking.for_samples, count)
-        self._note(await self._filter_whole(asked, first, samples))
+        judged = await self._filter_whole(asked, first, samples)
+        mismatches = await asyncio.to_thread(sieve.mismatches, asked)
+        self._note(judged, would_refuse=bool(self.proxy.settings.refusal(mismatches)))
 
-    def _note(self, judged: Judged) -> FilterResult:
+    def _note(self, judged: Judged, would_refuse: bool = False) -> FilterResult:
         self._is_noted = True
         shadow = self.proxy.settings.shadow
-        self.proxy.keeper.saw(self.batcher.sieve, judged, self.request.state.id, shadow)
+        self.proxy.keeper.saw(
+            self.batcher.sieve, judged, self.request.state.id, shadow, would_refuse
+        )
         return judged.result
 
     def _note_unfinished(self, asked: Answer) -> None:
@@ -240,10 +239,9 @@ class Call:
         self.mismatches = await asyncio.to_thread(self.batcher.sieve.mismatches, asked)
         if watcher := self.proxy.keeper.watcher:
             watcher.log_mismatches(each.kind for each in self.mismatches)
-        if self.proxy.settings.strict:
-            refuse_uncovered(self.mismatches, STRICTLY_UNCOVERED, STRICT)
-        elif not self.proxy.settings.allow_mismatch:
-            refuse_uncovered(self.mismatches, UNCOVERED, _ALLOWING)
+        if refusal := self.proxy.settings.refusal(self.mismatches):
+            self.proxy.keeper.refused(refusal.kinds)
+            raise refusal
 
     def _tool_calls(self, answered: Answered) -> Served | None:
         choice = answered.outcome.choices[0]

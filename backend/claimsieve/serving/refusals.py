@@ -75,6 +75,15 @@ class RefusalError(HTTPException):
         return JSONResponse({"error": self.problem.model_dump()}, self.status_code, self.headers)
 
 
+class UncoveredError(RefusalError):
+    """`kinds` are those of the request's mismatches."""
+
+    def __init__(self, why: str, kinds: Collection[str]) -> None:
+        message = f"The guarantee does not cover this request. {why}"
+        super().__init__(400, "unlike_calibration", message)
+        self.kinds = kinds
+
+
 def kept_headers(headers: Mapping[str, str]) -> dict[str, str]:
     """Pick the upstream's request id and rate limits."""
     return {

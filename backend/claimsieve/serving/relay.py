@@ -114,6 +114,8 @@ class Relay:
         try:
             async with asyncio.timeout(self.proxy.settings.timeout):
                 api = self._api(request, fields)
+                if self.served:
+                    self._warn_if_unfilterable(api, fields)
                 if not is_event_stream(reply):
                     await reply.aread()
                 outcome = await read_outcome(reply, fields, read=api.reader(fields))
@@ -124,9 +126,20 @@ class Relay:
                 error = upstream_refusal(error, ())
             if not isinstance(error, RefusalError):
                 log_fault(error)
-            elif error.problem.code not in self._said:
-                self._said.add(error.problem.code)
-                log.warning("An answer was passed on, but not read. %s", error.problem.message)
+            else:
+                message = f"An answer was passed on, but not read. {error.problem.message}"
+                self._say_once(error.problem.code, message)
+
+    def _say_once(self, kind: str, message: str) -> None:
+        if kind not in self._said:
+            self._said.add(kind)
+            log.warning(message)
+
+    def _warn_if_unfilterable(self, api: Api, fields: Fields) -> None:
+        """Enforcing refuses these requests, which its owner should learn before the switch."""
+        name = None if self.proxy.settings.pass_structured else api.structure_field
+        if name := "n" if fields.get("n") not in (None, 1) else name:
+            self._say_once(name, f"Without --shadow, a request with `{name}` like this gets a 400.")
 
     def _api(self, request: Request, fields: Fields) -> Api:
         """Of several choices, the first is the answer."""

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from claimsieve.errors import ClaimSieveError
+from claimsieve.store.files import make_folder
 
 # For each version of a format, counted from 1, the statements that make it from the one before.
 Migrations = Sequence[Sequence[str]]
@@ -21,7 +22,7 @@ def transaction(
     """
     try:
         if write:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(path.parent)
         # Even a reader may have to roll back what a killed writer left.
         address = f"{path.absolute().as_uri()}?mode={'rwc' if write else 'rw'}"
         connection = sqlite3.connect(address, timeout, isolation_level=None, uri=True)

@@ -62,7 +62,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{uuid.uuid4().hex}-{os.getpid()}.part")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(target.parent)
         if not target.is_relative_to(derived()):  # Its folders are too large to list at each write.
             remove_dead_drafts(target.parent)
         with _named_when_whole(draft, 0o600 if target.exists() else 0o666) as file:
@@ -108,6 +108,14 @@ def home() -> Path:
         return Path(chosen).expanduser().resolve()
     clone = checkout()
     return clone / "cache" if clone else platformdirs.user_data_path("claimsieve")
+
+
+def make_folder(folder: Path) -> None:
+    """The state folder's parts hold users' texts, so they are made for their owner alone."""
+    for part in (owned(""), derived()):
+        if folder.is_relative_to(part):
+            part.mkdir(0o700, parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
 
 
 def derived(kind: str = "") -> Path:

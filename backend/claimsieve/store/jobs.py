@@ -16,7 +16,7 @@ from filelock import FileLock
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from claimsieve.errors import Note
-from claimsieve.store.files import derived, write_text
+from claimsieve.store.files import derived, make_folder, write_text
 
 State = Literal["new", "running", "failed", "cancelled", "interrupted"]
 # A job runs beside a browser. Torch's threads spin by default, and stall when a core is taken.
@@ -47,7 +47,7 @@ class Job:
 
     def start(self, worker: str, request: str, is_resident: bool = False) -> None:
         """Run `python -m worker KEY`, or give the key to the resident, unless this is running."""
-        self.folder.mkdir(parents=True, exist_ok=True)
+        make_folder(self.folder)
         with FileLock(self.folder.with_suffix(".lock")):
             if self._process():
                 return

@@ -33,8 +33,22 @@ def doubted(served: Served) -> list[ServedClaim]:
 
 
 def verdicts_differ(old: Served, new: Served | None) -> bool:
-    """Whether two filters doubt other claims. With no `new`, whether the old one doubts any."""
-    return {c.text for c in doubted(old)} != {c.text for c in (doubted(new) if new else ())}
+    """Whether two filters doubt other claims, or one marks what the other leaves out."""
+
+    def fates(served: Served) -> set[tuple[str, bool]]:
+        return {(claim.text, claim.text in (served.shown or "")) for claim in doubted(served)}
+
+    return new is not None and fates(old) != fates(new)
+
+
+def needs_a_look(served: Served) -> bool:
+    """Whether its reader got, or under enforcing would get, anything but the model's answer."""
+    return bool(doubted(served)) or served.would_refuse or not has_verdicts(served)
+
+
+def has_verdicts(served: Served) -> bool:
+    """A stream that ended early has none, and nor has a model's refusal."""
+    return bool(served.claims) or not served.filter_id
 
 
 def shown_html(title: str, answer: Answer, served: Served) -> str:

@@ -30,6 +30,7 @@ def _logged(log: Path, sought: str) -> Recorded:
             time=each.time,
             filter_id=each.filter_id,
             enforced=not each.shadow,
+            would_refuse=each.would_refuse,
         )
         served = views.with_result(request, each.answer, each.result)
         found.append((Answer.from_text(each.question, each.answer, context=each.context), served))
@@ -43,7 +44,7 @@ def _sampled(dataset: str, sought: str) -> Recorded:
         for answer in answers
         if (served := answer.origin.served)
         and any(
-            sought in text
+            sought.casefold() in text.casefold()
             for text in (served.request_id, answer.id, answer.question, answer.text or "")
         )
     ][-_MOST_READ:]
@@ -51,6 +52,7 @@ def _sampled(dataset: str, sought: str) -> Recorded:
 
 def _compare(sieve: ClaimFilter, recorded: Recorded) -> dict[Served, Served]:
     """Show the figures of both filters, and give the new verdicts for each record."""
+    recorded = [(answer, served) for answer, served in recorded if views.has_verdicts(served)]
     if sieve.requirements.samples and not all(answer.samples for answer, _ in recorded):
         notice("The new filter needs samples, and these answers were recorded without.", "warning")
         return {}
@@ -79,8 +81,12 @@ def _show_answer(answer: Answer, served: Served, new: Served | None) -> None:
         facts.append(f"filter {served.filter_id}")
     if served.mismatches:
         facts.append(f"not guaranteed: {', '.join(served.mismatches)}")
+    if not views.has_verdicts(served):
+        facts.append("no verdicts, as the answer ended early or had no text")
     is_shadow = served.filter_id and not served.enforced
     title = "In shadow: the reader would have got" if is_shadow else "The reader got"
+    if served.would_refuse:
+        title = "Enforcing would have refused this request. With --allow-mismatch it would give"
     parts = [views.shown_html(title, answer, served)]
     if new:
         parts.append(views.shown_html("The new filter gives", answer, new))
@@ -117,9 +123,12 @@ def show_review(sieve: ClaimFilter | None) -> None:
     listed = [
         (answer, served)
         for answer, served in reversed(recorded)
-        if is_all or views.verdicts_differ(served, new.get(served))
+        if is_all
+        or (views.verdicts_differ(served, new.get(served)) if new else views.needs_a_look(served))
     ]
-    which = "differ under the new filter" if new else "had a claim marked or left out"
+    which = (
+        "differ under the new filter" if new else "had a claim marked or left out, or did not pass"
+    )
     count = f"{len(listed)} of the latest {len(recorded)} answers in {log or dataset} {which}."
     notice(f"The latest answers in {log or dataset}: {len(listed)}." if is_all else count, "quiet")
     pages = range(0, len(listed), _ON_A_PAGE)
