@@ -114,6 +114,8 @@ def test_a_judge_is_asked_once_about_each_claim_of_a_stream(run):
         server.requests.clear()
         check_streams(server=server.url)
     assert len(server.requests) == len(CLAIMS)
+    with pytest.raises(cs.ClaimSieveError, match="--server"):
+        cs.ClaimFilter.load("filter.json").filter("Why?", "It is so.", context="It is.")
 
 
 def test_a_filter_calibrated_on_a_judges_labels_promises_agreement_with_it(run):

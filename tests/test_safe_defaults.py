@@ -57,6 +57,15 @@ def test_reversed_labels_stop_a_fit_unless_they_are_trusted(sourced, reverse):
     assert cs.fit(backwards, trust_labels=True, **NO_MODEL).provenance.calibration_answers == 64
 
 
+def test_an_annotator_that_points_the_wrong_way_is_named_and_not_the_labels(sourced):
+    def new_words(answer):
+        return [len(answer.new_stems(text)) for text in answer.texts]
+
+    upside_down = cs.annotator(new_words, higher="trust")
+    with pytest.raises(cs.ClaimSieveError, match=r"'new_words' seems to point the wrong way"):
+        cs.fit(sourced, annotators=[upside_down], **NO_MODEL)
+
+
 def test_labels_that_the_scorer_cannot_rank_do_not_stop_a_fit(sourced):
     for seed in range(5):
         rng = random.Random(seed)

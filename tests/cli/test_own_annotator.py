@@ -61,3 +61,7 @@ def test_a_report_and_a_plan_are_of_the_filter_that_reads_with_it(run, fitted):
     run(f"report old.jsonl {settings} -o report.html")
     assert f"fit old.jsonl --alpha 0.1 {settings} -o filter.json" in Path("report.html").read_text()
     assert "resampling" in run(f"plan old.jsonl {settings}").out
+
+
+def test_a_module_alone_is_refused_with_the_form_to_use(run, fitted):
+    assert "MODULE:NAME" in run("fit old.jsonl --annotator my_checks -o other.json", 1).err

@@ -185,3 +185,12 @@ def test_a_logged_request_keeps_the_names_of_settings_that_are_not_known(read):
     request = {"model": "m", "messages": [{"role": "user", "content": "When?"}], "beams": 4}
     (answer,) = read([{"request": request, "response": "At 7."}])
     assert answer.origin.generation.request == {"unknown": ["beams"]}
+
+
+@pytest.mark.parametrize(
+    "more", [{"hallucinated": 1, "false_spans": []}, {"hallucination": "yes"}], ids=str
+)
+def test_an_answer_that_is_flagged_as_a_whole_is_wrong(more):
+    (answer,) = cs.load([ASKED | {"answer": TEXT} | more])
+    assert answer.is_labelled
+    assert not answer.is_error_free

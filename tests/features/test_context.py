@@ -55,6 +55,14 @@ def test_values(claim, feature, value):
     assert row(claim)[feature] == pytest.approx(value)
 
 
+@pytest.mark.parametrize(
+    ("lead_in", "negates"), [("Never, ever:", 1), ("No worries, here's what to know:", 0)]
+)
+def test_a_lead_in_negates_its_items_only_by_its_last_clause(lead_in, negates):
+    answer = Answer.from_text("?", f"{lead_in}\n- It opened to visitors.", context=SOURCE)
+    assert CONTEXT.annotate([Evidence.of(answer)])[0][-1]["context_added_negation"] == negates
+
+
 def test_the_new_words_of_a_lead_in_are_counted_apart_from_those_of_its_items():
     text = "A summary in 20 words:\n- It opened to visitors in March 1889."
     ((_, item),) = CONTEXT.annotate([Evidence.of(Answer.from_text("?", text, context=SOURCE))])
@@ -94,6 +102,13 @@ def test_the_cited_passage_is_the_closest(claim, context, passage):
     [
         ("According to passage 2, it opened in 1889 [1].", "it opened in 1889."),
         ("Passage 1:\n- It opened in 1889 (passage 1).", "It opened in 1889."),
+        ("It opened (Source: Guide to the Tower, p. 4).", "It opened."),
+        ("It opened (Source: entry is free).", "It opened (Source: entry is free)."),
+        ("It opened (it was shut, p. 4).", "It opened (it was shut, p. 4)."),
+        (
+            "它开放了（来源：所有游客都可以免费进入）。",
+            "它开放了（来源：所有游客都可以免费进入）。",
+        ),
         ("[1] [2]", "[1] [2]"),
         ("According to the passage.", "According to the passage."),
         ("Reading:\n- (Source: tower.pdf)", "Reading: - (Source: tower.pdf)"),

@@ -213,11 +213,14 @@ def _with_labels(record: Record, values: Record, columns: Columns, roles: Roles)
     spans, label = values.get("spans"), values.get("label")
     if holds_spans(label):
         return record | _false_spans(label, columns["label"])
-    if spans not in (None, ""):
-        if spans or folded(columns["spans"]).endswith("_spans"):
-            return record | _false_spans(spans, columns["spans"])
-        label = spans if is_blank(label) else label
+    if spans:
+        return record | _false_spans(spans, columns["spans"])
     labels = read_labels(label, roles.yes_is_wrong(columns.get("label", "")))
+    # A reviewer may flag an answer and highlight nothing in it.
+    if spans not in (None, "") and labels is not False:
+        if folded(columns["spans"]).endswith("_spans"):
+            return record | _false_spans(spans, columns["spans"])
+        labels = read_labels(spans) if is_blank(label) else labels
     if not isinstance(labels, list) or not labels:
         return record if labels is None else record | {"label": labels}
     if "claims" in record:

@@ -48,7 +48,7 @@ _NEGATION = re.compile(r"\b(?:no|not|never|none|nor|neither|cannot|without)\b|n[
 # A contrast, or a comma or "and" before a new subject or verb. A plain list is one clause.
 _CLAUSE_BREAK = re.compile(
     r"[;.]\s|\b(?:but|however|although|though|while|whereas)\b|(?:,|\band) "
-    r"(?=(?:it|they|there|the|is|has|have|does|do|no|with|offers?|provides?)\b)",
+    r"(?=(?:it|they|t?here|the|is|has|have|does|do|no|with|offers?|provides?)\b)",
     re.IGNORECASE,
 )
 _ABOUT_KNOWING = re.compile(
@@ -74,8 +74,13 @@ def _copied_runs(claim: Sequence[str], source: Sequence[str]) -> list[int]:
     return runs
 
 
-def _wording(text: str, whole: str, passages: Passages) -> Row:
-    """`whole` has the headings too, one of which may negate the claim, as "Never:" does."""
+def _is_negated(text: str, frames: Sequence[str]) -> bool:
+    """A frame such as "Never:" negates its items, but only by the clause that leads to them."""
+    leading = [_CLAUSE_BREAK.split(frame)[-1] for frame in frames]
+    return any(map(_NEGATION.search, [text, *leading]))
+
+
+def _wording(text: str, denies: bool, passages: Passages) -> Row:
     wanted = stems(text)
     said = words(text)
     closest = passages.closest(wanted)
@@ -84,7 +89,7 @@ def _wording(text: str, whole: str, passages: Passages) -> Row:
     near = [word for n in sorted({*closest, *covering}) for word in words(passages.texts[n])]
     runs = _copied_runs(said, near)
     in_context = share_in(wanted, passages.places.keys())
-    denies, source_denies = (bool(_NEGATION.search(each)) for each in (whole, best))
+    source_denies = bool(_NEGATION.search(best))
 
     def share_held(places: Sequence[int]) -> float:
         found = wanted & frozenset().union(*(passages.stems[place] for place in places))
@@ -157,7 +162,7 @@ def _rows(evidence: Evidence) -> Iterator[Row]:
     for place, own in enumerate(evidence.own_statements):
         whole = evidence.statements[place]
         yield {
-            **_wording(own, whole, passages),
+            **_wording(own, _is_negated(own, evidence.framed[place].frames), passages),
             "context_new_words": math.log1p(len(evidence.new_stems(own))),
             "context_new_in_headings": math.log1p(evidence.new_in_headings[place]),
             "context_new_numbers": float(not known_numbers.issuperset(numbers(normalised(own)))),

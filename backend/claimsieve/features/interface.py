@@ -423,7 +423,9 @@ class ModelAnnotator(StoredAnnotator):
 
     def why_missing(self, answer: Answer) -> str:
         changed = "The answer changed since it was computed. " if self.is_stale(answer) else ""
-        return f"{changed}It comes from {self.name}, whose model the filter cannot run."
+        where = " If a server has it, name that with --server or CLAIMSIEVE_SERVER."
+        why = f"{changed}It comes from {self.name}, whose model the filter cannot run."
+        return why + where if self.takes_server else why
 
 
 class LanguageModelAnnotator(ModelAnnotator):

@@ -141,6 +141,8 @@ def imported(names: Iterable[str] | None) -> list[Annotator]:
             target = resolve_name(name.replace(".py:", ":", 1))
             if isinstance(target, type):
                 target = target()
+            if not callable(target) and not isinstance(target, Annotator):
+                raise TypeError("it is no function")
         except Exception as error:  # The user's module may raise anything.
             raise ClaimSieveError(
                 f"The annotator {name!r} cannot be imported: {type(error).__name__}: {error}. Give "

@@ -11,9 +11,10 @@ from claimsieve.errors import ClaimSieveError, Remedy, collected_warnings, warn
 from claimsieve.features.providers import Provider, providers_for
 from claimsieve.features.registry import SUPPLIED
 from claimsieve.scorers.examples import Examples
-from claimsieve.scorers.general import ready_scorer
+from claimsieve.scorers.general import prior, ready_scorer
 from claimsieve.scorers.method import Setup
 from claimsieve.scorers.registry import usable
+from claimsieve.scorers.saved import LearnedScorer
 from claimsieve.spec import FitSpec
 
 _SUSPICIOUS_AUC = 0.98
@@ -36,9 +37,28 @@ def refuse_reversed_labels(examples: Examples, spec: FitSpec) -> None:
     if spec.trust_labels or (spec.feature and not examples.has_sources):
         return
     examples = usable(examples, spec)
-    scorer = ready_scorer(Setup.of(examples, spec))
-    if scorer is None:
+    setup = Setup.of(examples, spec)
+    if not (share := _share_reversed(ready_scorer(setup), examples)):
         return
+    own = [repr(each.name) for each in setup.providers if each.kind == "own" and each.higher]
+    if own and not _share_reversed(prior(setup), examples):
+        raise ClaimSieveError(
+            f"The annotator {' or '.join(own)} seems to point the wrong way. In {share:.0%} of "
+            "pairs, it trusts what the labels call false more than what they call true. Check its "
+            "`higher`. If that is right, the labels look reversed.",
+            Remedy("reverse labels"),
+        )
+    raise ClaimSieveError(
+        f"The labels look reversed. In {share:.0%} of pairs, the ready-made scorer trusts "
+        "what they call false more than what they call true.",
+        Remedy("reverse labels"),
+    )
+
+
+def _share_reversed(scorer: LearnedScorer | None, examples: Examples) -> float | None:
+    """Give the share of pairs that the scorer ranks against the labels, if it is clearly most."""
+    if scorer is None:
+        return None
     risks = scorer.risks(examples.table)
     owner = examples.graphs.owner
     has_evidence = ~examples.table.lacks_evidence(scorer.features)
@@ -53,15 +73,10 @@ def refuse_reversed_labels(examples: Examples, spec: FitSpec) -> None:
     true = mean_risks(examples.true)
     false = mean_risks(examples.bad & (examples.count(examples.false) > 0)[owner])
     if not len(true) or not len(false):
-        return
+        return None
     auc = _auc(true, false)
     standard_error = sqrt((len(true) + len(false) + 1) / (12 * len(true) * len(false)))
-    if auc <= min(_REVERSED_AUC, 0.5 - _STANDARD_ERRORS * standard_error):
-        raise ClaimSieveError(
-            f"The labels look reversed. In {1 - auc:.0%} of pairs, the ready-made scorer trusts "
-            "what they call false more than what they call true.",
-            Remedy("reverse labels"),
-        )
+    return 1 - auc if auc <= min(_REVERSED_AUC, 0.5 - _STANDARD_ERRORS * standard_error) else None
 
 
 def warn_of_leaks(answers: Sequence[Answer], providers: Iterable[Provider] | None = None) -> None:

@@ -56,7 +56,10 @@ def labelled_part(answers: Iterable[Answer], choose: bool = False) -> Dataset:
 
     labelled = Dataset(tuple(filter(has_labels, dataset)), dataset.name)
     if not labelled:
-        raise ClaimSieveError(f"{dataset.name}: no answer has a label, and calibration needs them.")
+        raise ClaimSieveError(
+            f"{dataset.name}: no answer has a label, and calibration needs them. If a column holds "
+            "them, give it the role `label`, or the role `wrong` if its yes marks an error."
+        )
     if len(labelled) < len(dataset):
         warn(
             f"{len(dataset) - len(labelled)} of {len(dataset)} answers have no labels and are left "

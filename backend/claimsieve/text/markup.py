@@ -98,13 +98,18 @@ _NOT_AN_AUTHOR = (
     r"(?!(?:jan|febr)uary|march|april|may\b|june|july|august|(?:sept|nov|dec)ember|october)"
 )
 _ADDRESS = r"\((?:[^()\s]|\([^()\s]{0,80}\)){1,500}+(?: \"[^\"\n]{0,100}\")?\)"
-# What stands in the brackets. It only names a source: a remark in brackets is part of the claim.
+# What stands in the brackets.
 _CITED = (
     rf"(?:(?:see(?: also)?|from|per|(?:as )?(?:stated|mentioned) in|according to) )?"
     rf"(?:{_LABELLED}(?:, {_PAGE})?|{_FILE}|https?://[^\s()\]]{{1,300}}"
     rf"|(?:{_NAME}{{1,30}}, )?{_PAGE}"
     rf"|{_NOT_AN_AUTHOR}{_AUTHOR}(?:, {_PAGE}|(?:; {_AUTHOR}){{1,5}})?)"
     rf"|{_SOURCE} ?[:：](?:{_NAME}|\[{_NAME}{{1,100}}\](?:{_ADDRESS})?){{1,150}}+"
+)
+_NO_REMARK = re.compile(
+    rf"\bhttps?://\S+|{_FILE}|\b{_PAGE}|\b{_SOURCE}\b|[:：]|\b(?:see|also|from|per|as|stated"
+    r"|mentioned|in|according|to|and|of|the|for|et|al)\b",
+    re.IGNORECASE,
 )
 _MAY_CITE = re.compile("[\\[(（【［¹²³⁰⁴-⁹\ue200]")
 _CITATION = re.compile(
@@ -294,6 +299,24 @@ def without_citations(text: str) -> str:
     ['It', 'opened', 'in', '1932', '.']
     """
     return blanked(text, citation_bounds(masked(text)), " ") if _may_cite(text) else text
+
+
+def _is_remark(citation: str) -> bool:
+    """Whether it holds more than a name, which has at most one word without a capital."""
+    words = _NO_REMARK.sub(" ", citation).split()
+    small = [word for word in words if word[0].isalpha() and not word[0].isupper()]
+    # Chinese and Japanese have neither capitals nor spaces.
+    return len(small) > 1 or any(len(word) > 10 and not word.islower() for word in small)
+
+
+def without_bare_citations(text: str) -> str:
+    """Put spaces over the citations that only name a source. What says more must be scored.
+
+    >>> without_bare_citations("Yes (Source: Staff Handbook) (Source: it is free)").split()
+    ['Yes', '(Source:', 'it', 'is', 'free)']
+    """
+    found = citation_bounds(masked(text)) if _may_cite(text) else []
+    return blanked(text, [each for each in found if not _is_remark(text[slice(*each)])], " ")
 
 
 def _opened(token: re.Match[str]) -> Pair:

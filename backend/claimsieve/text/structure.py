@@ -20,7 +20,7 @@ from claimsieve.text.markup import (
     citation_bounds,
     fences,
     masked,
-    without_citations,
+    without_bare_citations,
 )
 from claimsieve.text.reasoning import answer_only
 from claimsieve.text.sentences import OPENERS, STOP, sentence_bounds
@@ -396,7 +396,7 @@ def _cells(row: str) -> list[str]:
 
 @lru_cache(maxsize=1024)  # A frame is asked for again by each claim under it.
 def _plain(text: str) -> str:
-    words = " ".join(_DECORATION.sub("", without_citations(text)).split())
+    words = " ".join(_DECORATION.sub("", without_bare_citations(text)).split())
     return _SPACE_BEFORE_PUNCTUATION.sub("", words)
 
 
