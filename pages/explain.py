@@ -89,7 +89,7 @@ def against_single_features() -> None:
     singles = required(TryAlone(snapshot=chosen.snapshot, spec=chosen.spec))
     chart(
         f"{benefit.title} at α = {chosen.alpha:g}",
-        "All keep the same promise. Single features are tried on fewer splits, and the best are "
+        "All are calibrated alike. Single features are tried on fewer splits, and the best are "
         "picked in hindsight, which flatters them.",
         explanations.single_features_chart(singles, rows, chosen.place, benefit),
         "singles",

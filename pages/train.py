@@ -36,7 +36,7 @@ HISTORY = {
     "loss": ("Loss", "Noisy, as each step splits the answers afresh. Lower is better."),
     "validation": (
         "Validation",
-        "On unseen answers. A flat line means that the start was as good.",
+        "One split's unseen answers, at several α, so it differs from the table. Higher is better.",
     ),
     "training": ("Training", "On the answers that it learns from, which flatters the scorer."),
 }

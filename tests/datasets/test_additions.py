@@ -12,6 +12,7 @@ from claimsieve.datasets.label_session import first_error_at, merged_with_next
 from claimsieve.datasets.label_store import save_edit
 from claimsieve.datasets.library import (
     addition_path,
+    current_answers,
     extend_dataset,
     import_dataset,
     remove_dataset,
@@ -110,3 +111,27 @@ def test_an_addition_that_format_1_recorded_can_be_undone():
     shutil.copy(Path(__file__).parents[1] / "samples" / "addition-v1.json", addition_path("mine"))
     undo_addition("mine")
     assert state() == {"0": ([None, None], None), "1": ([True, True], None)}
+
+
+def test_labels_that_stop_at_the_first_error_are_still_to_be_finished():
+    add_answers("mine", [answer(0, [False, None])])
+    assert cs.load("mine")[0].labelling.draft
+
+
+def test_one_answer_without_sources_does_not_make_many_more_usual():
+    stored = [answer(0, context=()), *(answer(n) for n in range(1, 12))]
+    bare = [answer(n, context=()) for n in range(20, 24)]
+    assert plan_addition(stored, bare).kinds == {"have no sources": 4}
+    assert not plan_addition(stored, [bare[0], *(answer(n) for n in range(30, 40))]).unlike
+
+
+def test_a_labellers_merge_is_overwritten_only_if_agreed():
+    save_edit("mine", merged_with_next(answer(0), 0), 0, "merge")
+    assert list(plan_addition(cs.load("mine"), [answer(0, [True, False])]).differing) == ["0"]
+
+
+def test_undo_counts_a_stored_answer_that_keeps_the_files_labels():
+    add_answers("mine", [answer(0, [True, False])])
+    labelled, revision = current_answers("mine")[0]
+    save_edit("mine", with_labels(labelled, [False, False], "a team"), revision, "label")
+    assert undo_addition("mine") == 1

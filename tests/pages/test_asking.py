@@ -198,3 +198,18 @@ def test_the_monitor_does_not_wait_for_results(visit, mine, monkeypatch):
     page = visit("deploy", **mine, step="Watch it")
     assert "no stored result" in page.text
     assert "Figures appear here once" in page.text
+
+
+def test_an_address_keeps_its_answer_when_another_is_sent(visit):
+    light = {"mode": "Paste an answer", "without": ["consistency", "rescoring"]}
+    page = visit("ask", **light).fill(question="Why?", answer="First it is.")
+    first = page.press("Filter this answer").app.session_state["form"]
+    page.fill(answer="Second it is.").run().press("Filter this answer")
+    assert visit("ask", form=first, **light).app.session_state["draft"].sent["pasted"].pasted == (
+        "First it is."
+    )
+
+
+def test_the_sidebar_does_not_guess_the_display_of_a_dataset_that_is_not_yet_read(visit, mine):
+    boxes = {box.label: box.value for box in visit("label", **mine).app.sidebar.selectbox}
+    assert boxes["Doubtful claims are"] == "Shown as suits the data"

@@ -10,12 +10,14 @@ from pydantic import BaseModel
 from claimsieve.data.answers import Answer, folded_text, with_claim_labels, with_origin
 from claimsieve.datasets import library
 from claimsieve.datasets.answer_file import with_free_id
-from claimsieve.datasets.label_store import LabelStore, has_same_claims, save_edit
+from claimsieve.datasets.label_store import LabelStore, has_same_claims, judged_unknown, save_edit
 from claimsieve.errors import ClaimSieveError
 from claimsieve.store.cache import purge
 from claimsieve.store.files import write_text
 
 FROM_A_FILE = "labels from a file"
+# A kind that fewer of the stored answers have may not become much more common unasked.
+_RARE_SHARE = 0.2
 
 
 @dataclass
@@ -29,7 +31,7 @@ class Addition:
     # The references that would take the place of others.
     other_references: dict[str, str] = field(default_factory=dict)
     known: int = 0
-    # New answers of a kind that the dataset lacks, and how many there are of each such kind.
+    # New answers of a kind that is unusual in the dataset, and how many each such kind has.
     unlike: list[Answer] = field(default_factory=list)
     kinds: Counter[str] = field(default_factory=Counter)
 
@@ -43,10 +45,11 @@ class Addition:
 
 
 class _Undoing(BaseModel):
-    """What an addition did: the ids it added, the references before it, and where labels stood."""
+    """What an addition did: the ids it added or labelled, the references before it, and when."""
 
     format_version: Literal[1] = 1
     added: set[str]
+    labelled: set[str] = set()
     references: dict[str, str | None]
     revision: int
 
@@ -90,6 +93,17 @@ def _kinds(answer: Answer) -> set[str]:
     }
 
 
+def _unusual_kinds(stored: Sequence[Answer], fresh: Sequence[Answer]) -> Counter[str]:
+    """Count the fresh answers of each kind that the stored ones lack, or have far less often."""
+    before, added = (Counter(k for each in some for k in _kinds(each)) for some in (stored, fresh))
+    unusual: Counter[str] = Counter()
+    for kind, count in added.items():
+        share = before[kind] / max(len(stored), 1)
+        if not share or share < _RARE_SHARE < count / len(fresh) - share:
+            unusual[kind] = count
+    return unusual
+
+
 def plan_addition(stored: Sequence[Answer], answers: Iterable[Answer]) -> Addition:
     """Compare a file with a dataset's answers as they are labelled now. Nothing is changed."""
     by_wording = defaultdict(list)
@@ -97,14 +111,12 @@ def plan_addition(stored: Sequence[Answer], answers: Iterable[Answer]) -> Additi
         for wording in _wordings(answer):
             by_wording[wording].append(answer)
     plan, ids = Addition(), {answer.id for answer in stored}
-    usual = set().union(*map(_kinds, stored))
+    fresh = []
     for given in answers:
         alike = {each.id: each for wording in _wordings(given) for each in by_wording[wording]}
         if not (same := _same_answers(given, list(alike.values()))):
-            fresh = with_free_id(given, ids)  # Two files may each count their ids from 1.
-            ids.add(fresh.id)
-            plan.kinds.update(_kinds(fresh) - usual)
-            (plan.new if _kinds(fresh) <= usual else plan.unlike).append(fresh)
+            fresh.append(with_free_id(given, ids))  # Two files may each count their ids from 1.
+            ids.add(fresh[-1].id)
         plan.known += bool(same)
         for answer in same:
             if given.reference not in (None, answer.reference):
@@ -112,8 +124,12 @@ def plan_addition(stored: Sequence[Answer], answers: Iterable[Answer]) -> Additi
                 changed[answer.id] = str(given.reference)
             taken = _with_labels_of(answer, given)
             if not _verdicts(taken) <= _verdicts(answer):
-                only_adds = _verdicts(answer) <= _verdicts(taken)
+                is_recut = answer.labelling.restructured and not has_same_claims(answer, taken)
+                only_adds = _verdicts(answer) <= _verdicts(taken) and not is_recut
                 (plan.labelled if only_adds else plan.differing)[answer.id] = taken
+    plan.kinds = _unusual_kinds(stored, fresh)
+    for answer in fresh:
+        (plan.new if _kinds(answer).isdisjoint(plan.kinds) else plan.unlike).append(answer)
     return plan
 
 
@@ -130,6 +146,7 @@ def add_answers(
         originals = library.stored_answers(name)
         undoing = _Undoing(
             added={answer.id for answer in plan.new},
+            labelled=set(plan.labelled),
             references={each.id: each.reference for each in originals if each.id in references},
             revision=LabelStore(name).revision(),
         )
@@ -139,8 +156,7 @@ def add_answers(
         library.rewrite_answers(name, [*kept, *plan.new])
         for answer, seen in current:
             if taken := plan.labelled.get(answer.id):
-                blanks = [claim.text for claim in taken.claims if claim.label is None]
-                save_edit(name, taken, seen, FROM_A_FILE, [] if taken.labelling.draft else blanks)
+                save_edit(name, taken, seen, FROM_A_FILE, judged_unknown(taken, None))
     return plan
 
 
@@ -170,4 +186,4 @@ def undo_addition(name: str) -> int:
         library.rewrite_answers(name, kept)
         library.addition_path(name).unlink()
         purge(version.owner, library.texts_of(originals) - library.texts_of(kept))
-    return len(worked_on & undoing.added)
+    return len(worked_on & (undoing.added | undoing.labelled))

@@ -18,11 +18,13 @@ from claimsieve.dashboard.views.wording import (
 )
 from claimsieve.evaluation.explanations import Explanation, Retention, Separation
 from claimsieve.evaluation.metrics import Row
+from claimsieve.scorers.method import ALPHA_BAND
 
 Points = Sequence[Mapping[str, float]]
 
 _SHOWN = 12
-_KEPT_AXIS = {"title": "True claims kept", "tickformat": PERCENT}
+# Not the figure of the tables, which is at one α and over many splits.
+_KEPT_AXIS = {"title": f"Kept, mean over α {ALPHA_BAND[0]}–{ALPHA_BAND[-1]}", "tickformat": PERCENT}
 
 
 def importances(explanation: Explanation) -> dict[str, float]:
@@ -122,7 +124,10 @@ def single_features_chart(
     bars = go.Bar(
         x=[benefit.of(each) for each in rows],
         y=[plain(each.method) for each in rows],
-        text=[f"coverage {each.ecr:.0%}, {each.empty_rate:.0%} empty" for each in rows],
+        text=[
+            f"<b>{benefit.of(each):.0%}</b> (coverage {each.ecr:.0%}, {each.empty_rate:.0%} empty)"
+            for each in rows
+        ],
         orientation="h",
         marker_color=[colour_of(row.method), *[NEUTRAL_COLOUR] * (len(rows) - 1)],
     )

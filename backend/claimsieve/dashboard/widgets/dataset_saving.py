@@ -69,7 +69,7 @@ def _add(dataset: Dataset, overwrite: bool, mix: bool, name: str) -> str:
 
 def _undo(name: str) -> str:
     stay = undo_addition(name)
-    kept = f" Added answers that stay, as they were labelled since: {stay:,}." if stay else ""
+    kept = f" Answers that stay as they are, as they were labelled since: {stay:,}." if stay else ""
     return f"The last addition to {name} was undone.{kept}"
 
 

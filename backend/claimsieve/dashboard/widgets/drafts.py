@@ -52,6 +52,13 @@ def name_draft() -> None:
         st.session_state["form"] = draft().key
 
 
+def branch_draft() -> None:
+    """Go on under a new key, from a callback, so that an earlier address keeps its answer."""
+    draft().key = uuid.uuid4().hex
+    save_draft()
+    name_draft()
+
+
 def fill(name: str, value: str) -> None:
     """Replace a box by a new one that holds `value`, from a callback."""
     st.session_state[f"edition-{name}"] = uuid.uuid4().hex

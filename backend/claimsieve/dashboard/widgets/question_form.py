@@ -11,12 +11,12 @@ from claimsieve.dashboard.jobs.ask import Ask, calibrated_writing, read_answer
 from claimsieve.dashboard.views.standing import DEMO, standing
 from claimsieve.dashboard.widgets.components import show_answer
 from claimsieve.dashboard.widgets.drafts import (
+    branch_draft,
     choose_model,
     draft,
     fill,
     kept,
     kept_choice,
-    name_draft,
     save_draft,
     show_model_facts,
 )
@@ -205,10 +205,15 @@ def _send(form: str, task: Ask) -> None:
         task.start()
 
 
+def _send_again(form: str, task: Ask) -> None:
+    branch_draft()
+    _send(form, task)
+
+
 def _want(form: str) -> None:
     """From a callback, have the form sent as it then stands, as soon as there is a filter."""
     st.session_state["wanted"] = form
-    name_draft()
+    branch_draft()
 
 
 def _send_if_whole(sieve: ClaimFilter, form: str, task: Ask, is_pasting: bool) -> None:
@@ -256,7 +261,7 @@ def _show_stored(form: str, asked: Ask) -> None:
         notice("This is the stored answer from an earlier request. No model ran just now.", "quiet")
         if asked.writes:
             again = asked.model_copy(update={"sampling": sampling})
-            st.button("Ask again", on_click=_send, args=(form, again))
+            st.button("Ask again", on_click=_send_again, args=(form, again))
 
 
 def _show_lack(sieve: ClaimFilter) -> bool:

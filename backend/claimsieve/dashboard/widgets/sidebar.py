@@ -228,6 +228,10 @@ def _choose_doubtful(asked: str, promise: Promise, outline: Outline | None, is_f
     def use(way: str) -> None:
         st.session_state["doubtful"] = "" if way == usual else way
 
+    if outline is None and asked not in _DOUBTFUL:  # Whether it has sources is not yet known.
+        unknown = "Shown as suits the data"
+        picker("Doubtful claims are", [unknown], unknown, use, disabled=True)
+        return None
     picker("Doubtful claims are", list(_DOUBTFUL), current, use, _DOUBTFUL.__getitem__, is_fixed)
     return None if current == usual else current
 
