@@ -15,7 +15,13 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import Browser, Page, sync_playwright
 
-_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+_QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    # No request leaves this machine. Intercepting them instead would turn the cache off.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE *localhost",
+]
 # No progress box, no script run under way, and nothing that is still unfolding.
 _SETTLED = """() => document.querySelector('[data-testid=stMainBlockContainer] h2')
     && document.querySelector('[data-test-script-state=notRunning]')

@@ -37,18 +37,24 @@ def state_folder(home, monkeypatch):
     monkeypatch.setenv("CLAIMSIEVE_HOME", str(home))
 
 
+@pytest.fixture(scope="package")
+def context(chromium):
+    """Shared, so that Streamlit's and Plotly's scripts are fetched once."""
+    with chromium.new_context(viewport={"width": 1366, "height": 900}) as shared:
+        shared.set_default_timeout(90_000)
+        yield shared
+
+
 @pytest.fixture
-def visit(chromium, server):
+def visit(context, server):
     """Opens a tab by deep link. Any script error, dialog or outside request fails the test."""
-    context, problems = chromium.new_context(viewport={"width": 1366, "height": 900}), []
+    problems = []
 
-    context.set_default_timeout(90_000)
+    def note_if_outside(request):
+        if not request.url.startswith(("http://127.0.0.1:", "file:", "blob:", "data:")):
+            problems.append(f"requested {request.url}")
 
-    def refuse(route):
-        problems.append(f"requested {route.request.url}")
-        route.abort()
-
-    context.route(lambda url: not url.startswith(("http://127.0.0.1:", "file:")), refuse)
+    context.on("request", note_if_outside)
 
     def open_tab(address):
         page = context.new_page()
@@ -62,5 +68,6 @@ def visit(chromium, server):
     yield open_tab
     for page in context.pages:
         problems += page.get_by_test_id("stException").all_inner_texts()
-    context.close()
+        page.close()
+    context.remove_listener("request", note_if_outside)
     assert problems == []
