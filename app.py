@@ -1,5 +1,7 @@
 """Navigation and the shared sidebar."""
 
+from datetime import timedelta
+
 import streamlit as st
 
 from claimsieve.dashboard.widgets.preloading import preloading, wait_for_preloading
@@ -28,7 +30,8 @@ TOUR = {
 def main() -> None:
     # Only a tab with a timer runs again by itself once a restarted server is back. Any other
     # would lose its first click, as the new server knows none of its controls.
-    st.set_page_config(page_title="ClaimSieve", layout="wide", run_every="1d")
+    # A text such as "1d" would have Streamlit import pandas, in a race with the preloading.
+    st.set_page_config(page_title="ClaimSieve", layout="wide", run_every=timedelta(days=1))
     wait_for_preloading()
     # These would delay the server's start.
     from claimsieve.dashboard.widgets.frame import show_page

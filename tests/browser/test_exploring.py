@@ -166,6 +166,12 @@ def test_the_server_is_on_loopback_and_never_loads_torch(visit, server):
     assert not [part.path for part in server.process.memory_maps() if "libtorch" in part.path]
 
 
+def test_the_first_chart_needs_no_pandas_whose_import_raced_the_preloading(visit, tmp_path):
+    with driving.dashboard(tmp_path) as fresh:
+        expect(visit(f"{fresh.url}/coverage").locator(".js-plotly-plot")).to_have_count(4)
+        assert not [part.path for part in fresh.process.memory_maps() if "/pandas/" in part.path]
+
+
 def opens_a_session(server, host):
     connection = HTTPConnection(urlsplit(server.url).netloc)
     upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
