@@ -36,7 +36,9 @@ class Server:
 
 
 def chromium_path() -> str | None:
-    names = (os.environ.get("CLAIMSIEVE_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    # The shell is Chromium without a window's controls, and takes less time.
+    first = os.environ.get("CLAIMSIEVE_CHROMIUM", "chromium-headless-shell")
+    names = (first, "chromium", "chromium-browser", "google-chrome")
     return next(filter(None, map(shutil.which, names)), None)
 
 
