@@ -276,7 +276,7 @@ def plan(
 
 def monitor(
     acknowledge: Annotated[
-        str | None, Option(metavar="ID", help="End the alarm of the monitor whose id starts so.")
+        str | None, Option(metavar="ID", help="End this monitor's alarm. The id's start will do.")
     ] = None,
 ) -> None:
     """Say how each served filter stands, or acknowledge an alarm."""

@@ -29,8 +29,10 @@ _WRONG_NAMES = [
     f"{start}{word}"
     for word in ("hallucinated", "unsupported", "unfaithful", "ungrounded", "incorrect", "wrong")
     for start in ("", "is_")
-] + [f"{s}_{w}" for s in ("is", "has", "contains") for w in ("hallucination", "error")]
-_WRONG_NAMES.append("hallucination")
+] + [
+    *(f"{s}_{w}" for s in ("is", "has", "contains") for w in ("hallucination", "error")),
+    "hallucination",
+]
 _GROUNDED_NAMES = [f"{s}{w}" for w in ("faithful", "grounded", "supported") for s in ("", "is_")]
 # These are labels only if they hold labels, as a tool's scores go by the same names.
 VERDICT_NAMES = (*_GROUNDED_NAMES, *_WRONG_NAMES)

@@ -16,8 +16,10 @@ from claimsieve.store.cache import purge
 from claimsieve.store.files import write_text
 
 FROM_A_FILE = "labels from a file"
-# A kind that fewer of the stored answers have may not become much more common unasked.
+# A kind of answer is rare below this share of the stored answers.
 _RARE_SHARE = 0.2
+# A file may exceed a rare kind's share by this much before the user is asked.
+_ALLOWED_RISE = 0.2
 
 
 @dataclass
@@ -99,7 +101,8 @@ def _unusual_kinds(stored: Sequence[Answer], fresh: Sequence[Answer]) -> Counter
     unusual: Counter[str] = Counter()
     for kind, count in added.items():
         share = before[kind] / max(len(stored), 1)
-        if not share or share < _RARE_SHARE < count / len(fresh) - share:
+        rise = count / len(fresh) - share
+        if share == 0 or (share < _RARE_SHARE and rise > _ALLOWED_RISE):
             unusual[kind] = count
     return unusual
 

@@ -65,8 +65,10 @@ class Settings(BaseModel):
         return os.environ.get(KEY_VARIABLE, "").strip()
 
     def refusal(self, mismatches: Sequence[Mismatch]) -> UncoveredError | None:
-        """Give what enforcing answers to a request with these mismatches, unless it filters it."""
-        refused = _STRICTLY_UNCOVERED if self.strict else () if self.allow_mismatch else _UNCOVERED
+        """Give the error with which enforcing refuses these mismatches, or None if it does not."""
+        if self.allow_mismatch and not self.strict:
+            return None
+        refused = _STRICTLY_UNCOVERED if self.strict else _UNCOVERED
         if not (reasons := [each.message for each in mismatches if each.kind in refused]):
             return None
         remedy = "The server runs with --strict." if self.strict else _ALLOWING

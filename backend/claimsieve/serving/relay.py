@@ -137,9 +137,13 @@ class Relay:
 
     def _warn_if_unfilterable(self, api: Api, fields: Fields) -> None:
         """Enforcing refuses these requests, which its owner should learn before the switch."""
-        name = None if self.proxy.settings.pass_structured else api.structure_field
-        if name := "n" if fields.get("n") not in (None, 1) else name:
-            self._say_once(name, f"Without --shadow, a request with `{name}` like this gets a 400.")
+        if fields.get("n") not in (None, 1):
+            name = "n"
+        elif api.structure_field and not self.proxy.settings.pass_structured:
+            name = api.structure_field
+        else:
+            return
+        self._say_once(name, f"Without --shadow, a request with `{name}` like this gets a 400.")
 
     def _api(self, request: Request, fields: Fields) -> Api:
         """Of several choices, the first is the answer."""

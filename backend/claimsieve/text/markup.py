@@ -302,7 +302,7 @@ def without_citations(text: str) -> str:
 
 
 def _is_remark(citation: str) -> bool:
-    """Whether it holds more than a name, which has at most one word without a capital."""
+    """Whether a citation says more than a source's name, whose words are mostly capitalised."""
     words = _NO_REMARK.sub(" ", citation).split()
     small = [word for word in words if word[0].isalpha() and not word[0].isupper()]
     # Chinese and Japanese have neither capitals nor spaces.
